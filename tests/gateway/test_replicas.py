@@ -259,7 +259,7 @@ async def test_a_rolling_restart_fails_no_turn_and_a_kill_only_those_it_streamed
             await eventually(lambda each=each: each.ollama.open_calls)
             assert not await each.orchestrator.stop()
             await each.orchestrator.start()
-            await session_on(client, each.name)
+            await eventually(lambda each=each: each.ollama.open_calls, 30)
         enough.set()
     assert {reply.text for reply in replies} == {"a one two three", "b one two three"}
     assert all(reply.done for reply in replies)
