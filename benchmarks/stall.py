@@ -2,136 +2,104 @@
 
 import argparse
 import asyncio
+import multiprocessing
 import time
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
-from benchmarks import scripts
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
+
+from benchmarks import largest
 from benchmarks.client import Exchange, connect
-from benchmarks.deployment import PASSWORD, Deployment, start_deployment
+from benchmarks.deployment import Deployment, start_deployment
 from benchmarks.rig import Report, breeze_request, run
 from benchmarks.tokens import order
-from breeze.common.limits import MAX_BODY_BYTES, MAX_HISTORY_MESSAGES, MAX_IMAGES
+from breeze.common.channels import MESSAGE_SIZES
+from breeze.common.errors import from_rpc
+from breeze.v1.orchestrator_pb2 import CompletionRequest
+from breeze.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 from tests.fakes.processes import Stack
+from tests.fakes.rpc import METADATA, Rpc
 
-NEARLY_ALL = MAX_BODY_BYTES - 2**20
-
-
-def long_history() -> list[dict[str, str]]:
-    text = scripts.english(7000)
-    size = NEARLY_ALL // MAX_HISTORY_MESSAGES - 50
-    roles = ("user", "assistant")
-    numbers = range(MAX_HISTORY_MESSAGES)
-    return [{"role": roles[i % 2], "content": f"{i} {text[:size]}"} for i in numbers]
+# Sends a request, and returns its outcome.
+Send = Callable[[], Awaitable[str]]
+OVER_GRPC = {f"grpc_{name}": name for name in largest.TURNS}
+PARTS = [*largest.TURNS, *largest.OTHERS, *OVER_GRPC]
 
 
-def long_text(size: int) -> str:
-    return (scripts.english(10_000) * (size // 10_000))[:size]
+async def over_http(site: Deployment, data: bytes) -> str:
+    async with connect(site.breeze.port) as connection:
+        exchange = await connection.send(data)
+    return exchange.last_event["code"] if exchange.failed else "ok"
 
 
-async def nothing(site: Deployment) -> bytes:
-    return breeze_request("/health", method="GET")
+def over_grpc(address: str, name: str) -> str:
+    """Runs in a process of its own, where its copies cannot hold up the watcher."""
+    with grpc.insecure_channel(address, [*MESSAGE_SIZES, ("grpc.enable_http_proxy", 0)]) as channel:
+        request = CompletionRequest(**largest.TURNS[name]())
+        try:
+            list(OrchestratorServiceStub(channel).Completion(request, metadata=METADATA))
+        except grpc.RpcError as error:
+            return from_rpc(error, "orchestrator").code
+    return "ok"
 
 
-async def history(site: Deployment) -> bytes:
-    return breeze_request("/completion", {"message": "Go on.", "history": long_history()})
+async def beside_a_stream(site: Deployment, store: HealthStub, send: Send) -> dict[str, object]:
+    stream, store_waits = Exchange(), []
 
+    async def watch_store() -> None:
+        while True:
+            asked = time.monotonic()
+            await store.Check(HealthCheckRequest())
+            store_waits.append(time.monotonic() - asked)
+            await asyncio.sleep(0.01)
 
-async def title(site: Deployment) -> bytes:
-    return breeze_request("/summarize", {"history": long_history()})
-
-
-async def message(site: Deployment) -> bytes:
-    """Within the limit on a body, but refused, since it cannot fit the window."""
-    return breeze_request("/completion", {"message": long_text(NEARLY_ALL)})
-
-
-async def ignored_field(site: Deployment) -> bytes:
-    return breeze_request("/completion", {"message": "Hi", "extra": [[]] * (NEARLY_ALL // 4)})
-
-
-async def photos(site: Deployment) -> bytes:
-    images = [scripts.photo(63.9, grain=24)] * MAX_IMAGES
-    return breeze_request("/completion", {"message": "What are these?", "images": images})
-
-
-async def one_picture(site: Deployment) -> bytes:
-    images = [scripts.photo(16.4, "BMP")]
-    return breeze_request("/completion", {"message": "What is this?", "images": images})
-
-
-async def page(site: Deployment) -> bytes:
-    return breeze_request("/completion", {"message": f"Read http://{site.model.address}/page/2900"})
-
-
-async def widget(site: Deployment) -> bytes:
-    return breeze_request("/completion", {"message": f"{scripts.WIDGET} {order(900)}"})
-
-
-async def stored_message(site: Deployment) -> bytes:
-    user, _ = await site.user()
-    path = f"/conversations/{await site.conversation(user, 0)}/messages"
-    return breeze_request(path, {"role": "user", "content": long_text(15_000_000)}, user=user)
-
-
-async def stored_photos(site: Deployment) -> bytes:
-    user, _ = await site.user()
-    path = f"/conversations/{await site.conversation(user, 0)}/turns"
-    images = [scripts.photo(63.9, grain=24)] * MAX_IMAGES
-    return breeze_request(path, {"message": "What are these?", "images": images}, user=user)
-
-
-async def export(site: Deployment) -> bytes:
-    user, _ = await site.user()
-    await site.conversation(user, 640, 100_000)
-    return breeze_request("/users/me/export", method="GET", user=user)
-
-
-async def login(site: Deployment) -> bytes:
-    _, email = await site.user()
-    return breeze_request("/users/verify", {"email": email, "password": PASSWORD})
-
-
-REQUESTS = {
-    build.__name__: build
-    for build in (
-        *(nothing, history, title, message, ignored_field, photos, one_picture),
-        *(page, widget, stored_message, stored_photos, export, login),
-    )
-}
-
-
-async def beside_a_stream(site: Deployment, data: bytes) -> dict[str, object]:
-    stream = Exchange()
     ask = breeze_request("/completion", {"message": order(8000, 50), "genui": "off"}, user="bob")
-    async with connect(site.breeze.port) as watcher, connect(site.breeze.port) as sender:
+    async with connect(site.breeze.port) as watcher:
         watching = asyncio.create_task(watcher.send(ask, stream))
+        checking = asyncio.create_task(watch_store())
         await asyncio.sleep(0.3)
         stream.longest_wait, start = 0, time.monotonic()
-        large = await sender.send(data)
+        outcome = await send()
         seconds = time.monotonic() - start
         await asyncio.sleep(0.3)
-        if not watching.cancel() or not stream.tokens:
+        if not (watching.cancel() and checking.cancel() and stream.tokens):
             raise RuntimeError(f"The stream did not last: {stream.body[-300:]!r}")
     return {
-        "request_mb": len(data) / 1e6,
-        "outcome": large.last_event["code"] if large.failed else "ok",
+        "outcome": outcome,
         "seconds": seconds,
         "stall_ms": stream.longest_wait * 1000,
+        "store_ms": max(store_waits) * 1000,
     }
 
 
 async def main(options: argparse.Namespace, stack: Stack) -> None:
     report = Report("stall-partial" if options.parts else "stall")
     site = await start_deployment(stack)
+    store = HealthStub((await stack.enter_async_context(Rpc(site.store))).channel)
     print(f"# process ids {[process.pid for process in site.breeze.processes]}", flush=True)
-    for name in options.parts or REQUESTS:
-        data = await REQUESTS[name](site)
+    sender = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
+    in_sender = partial(asyncio.get_running_loop().run_in_executor, sender)
+    for name in options.parts or PARTS:
+        if name in OVER_GRPC:
+            address = site.breeze.orchestrators[0].address
+            send = partial(in_sender, over_grpc, address, OVER_GRPC[name])
+        elif name in largest.TURNS:
+            send = partial(over_http, site, breeze_request("/completion", largest.TURNS[name]()))
+        else:
+            send = partial(over_http, site, await largest.OTHERS[name](site))
         for _ in range(options.repeats):
-            report.add(request=name, **await beside_a_stream(site, data))
+            # A virtual machine may hand free pages back to its host, and is slowest after that.
+            await asyncio.sleep(options.pause)
+            report.add(request=name, **await beside_a_stream(site, store, send))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", choices=REQUESTS)
+    parser.add_argument("--parts", nargs="+", choices=PARTS)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--pause", type=float, default=0, help="seconds before each try")
     run(partial(main, parser.parse_args()))

@@ -1,15 +1,19 @@
 """A gRPC client of the store, bound to one user and one conversation."""
 
 from collections import defaultdict
+from collections.abc import AsyncIterable
 
 import grpc
 from bson import ObjectId
 
 from breeze.common.channels import MESSAGE_SIZES
 from breeze.common.errors import from_rpc
+from breeze.common.parts import gather
 from breeze.v1 import store_pb2, store_pb2_grpc, turns_pb2, turns_pb2_grpc
 from tests.fakes.client import eventually
 from tests.fakes.rpc import METADATA
+
+IN_PARTS = ("AppendMessage", "BeginTurn")
 
 
 def add_user(database):
@@ -37,20 +41,27 @@ class StoreRpc:
     async def __aexit__(self, *_):
         await self.channel.close()
 
-    def _start(self, method, fields):
+    def _start(self, method, parts=(), **fields):
         kind = (vars(store_pb2) | vars(turns_pb2))[f"{method}Request"]
         ids = {k: v for k, v in self.ids.items() if k in kind.DESCRIPTOR.fields_by_name}
-        return self._methods[method](kind(**ids | fields), metadata=METADATA, timeout=60)
+        sent = kind(**ids | fields)
+        if method in IN_PARTS:
+            sent = [sent, *(kind(parts=[part]) for part in parts)]
+            for request in sent[:-1]:
+                request.more = True
+        return self._methods[method](sent, metadata=METADATA, timeout=60)
 
     async def call(self, method, **fields):
         try:
-            return await self._start(method, fields)
+            if isinstance(call := self._start(method, **fields), AsyncIterable):
+                return (await gather(call))[0]
+            return await call
         except grpc.RpcError as error:
             raise from_rpc(error, "store") from None
 
     async def stream(self, method, **fields):
         try:
-            async for response in self._start(method, fields):
+            async for response in self._start(method, **fields):
                 yield response
         except grpc.RpcError as error:
             raise from_rpc(error, "store") from None

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import BreezeError, InvalidInput, TooLarge
-from breeze.gateway.bodies import INLINE_BYTES, parse_into
 from breeze.gateway.ndjson import error_line, event_line
+from breeze.gateway.parsing import INLINE_BYTES, parse_into
 from breeze.gateway.responses import refusal
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import CompletionRequest
@@ -38,7 +38,7 @@ LINE_ENDS = st.sampled_from("\n\r\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029")
 
 def parse(body):
     request = CompletionRequest(user_id="from the header")
-    parse_into(body.decode(), request, FIELDS)
+    parse_into(body, request, FIELDS)
     return request
 
 

@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from tests.fakes.client import eventually
+from tests.fakes.pictures import noise
 from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE, Gate
 from tests.fakes.store import Account, add_user
 
@@ -48,6 +49,29 @@ async def test_a_turn_is_stored_titled_and_remembered(account, ollama):
     await account.chat("And of Spain?")
     sent = ollama.seen("answer")[1].body["messages"]
     assert [m["content"] for m in sent[1:3]] == ["Capital of France?", DEFAULT_TEXT]
+
+
+async def test_large_images_are_stored_as_sent_and_shown_again(account, ollama):
+    saved, sent = noise(5_000_000), noise(13_000_000)
+    await account.append("This one", images=[saved])
+    await account.chat("And this?", images=[sent], genui="off")
+    messages = await account.messages()
+    assert ([m.get("images") for m in messages[:2]] == [[saved], [sent]]) is True
+
+    assert (await account.chat("", fromId=messages[2]["id"], genui="off")).done
+    first, again = (call.body["messages"] for call in ollama.seen("answer"))
+    assert (first == again) is True
+
+
+async def test_a_giant_stored_message_is_kept_whole_and_left_out_of_prompts(account, ollama):
+    giant = "🥧 word " * 2_000_000
+    saved = await account.append(giant, "assistant")
+    assert (await account.chat(giant, genui="off")).error["code"] == "context_overflow"
+    assert (await account.chat("Short?", genui="off")).warnings == ["history_trimmed"]
+    assert [m["content"] for m in ollama.seen("answer")[0].body["messages"][1:]] == ["Short?"]
+    assert ((await account.contents())[:2] == [giant, giant]) is True
+    async with account.resume(saved["id"]) as stream:
+        assert ((await stream.finish()).text == giant) is True
 
 
 async def test_summarize_replaces_the_title(account):

@@ -353,9 +353,9 @@ class RelayAction(_message.Message):
     START_TURN_FIELD_NUMBER: _builtins.int
     CANCEL_FIELD_NUMBER: _builtins.int
     SUMMARIZE_FIELD_NUMBER: _builtins.int
-    SLICE_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
     turn: _builtins.int
     """The caller's number for a turn, never used twice in one call."""
     request_id: _builtins.str
@@ -365,9 +365,7 @@ class RelayAction(_message.Message):
     conversation: _builtins.str
     """Opaque, and the same for every turn of a conversation. GetStatus reports it."""
     more: _builtins.bool
-    """The turn's next action is to be merged into this one. Copying a large request in one piece
-    would stall every stream.
-    """
+    """The turn waits for another action, which has only `turn`, `parts` and perhaps `more`."""
     @_builtins.property
     def completion(self) -> Global___CompletionRequest: ...
     @_builtins.property
@@ -377,8 +375,8 @@ class RelayAction(_message.Message):
         """Its title comes as one `text` event."""
 
     @_builtins.property
-    def slice(self) -> Global___Slice:
-        """Only after an action with `more`."""
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
+        """More of the request's `message`, `images` or `history` (the content of that message)."""
 
     def __init__(
         self,
@@ -389,46 +387,19 @@ class RelayAction(_message.Message):
         start_turn: Global___StartTurnRequest | None = ...,
         cancel: _builtins.bool = ...,
         summarize: Global___SummarizeRequest | None = ...,
-        slice: Global___Slice | None = ...,
         conversation: _builtins.str = ...,
         more: _builtins.bool = ...,
+        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "kind", b"kind", "slice", b"slice", "start_turn", b"start_turn", "summarize", b"summarize"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "kind", b"kind", "start_turn", b"start_turn", "summarize", b"summarize"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "more", b"more", "request_id", b"request_id", "slice", b"slice", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "more", b"more", "parts", b"parts", "request_id", b"request_id", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["completion", "start_turn", "cancel", "summarize", "slice"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["completion", "start_turn", "cancel", "summarize"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
 Global___RelayAction: _TypeAlias = RelayAction  # noqa: Y015
-
-@_typing.final
-class Slice(_message.Message):
-    """A piece of one long string of a request."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    TEXT_FIELD_NUMBER: _builtins.int
-    FIELD_FIELD_NUMBER: _builtins.int
-    text: _builtins.str
-    field: _builtins.str
-    """Set on the string's last slice: `message`, `images` for one more image, or `history` for the
-    content of the last message so far.
-    """
-    def __init__(
-        self,
-        *,
-        text: _builtins.str = ...,
-        field: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___Slice: _TypeAlias = Slice  # noqa: Y015
 
 @_typing.final
 class RelayResponse(_message.Message):

@@ -128,7 +128,7 @@ class Message(_message.Message):
     in_parts: _builtins.bool
     """The message is large, so its content, reasoning and images are empty here. It ends its batch,
     and they follow as parts, one to a response, before a further batch, which may be empty.
-    So no response of a stream passes 4 MiB.
+    They come in order: `content`, `reasoning`, then `images`. So no response passes 4 MiB.
     """
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -168,35 +168,6 @@ class Message(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Message: _TypeAlias = Message  # noqa: Y015
-
-@_typing.final
-class MessagePart(_message.Message):
-    """A piece of a large message's text. Pieces come in order: content, reasoning, then each image."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    FIELD_FIELD_NUMBER: _builtins.int
-    ITEM_FIELD_NUMBER: _builtins.int
-    TEXT_FIELD_NUMBER: _builtins.int
-    field: _builtins.str
-    """content, reasoning or images."""
-    item: _builtins.int
-    """Which image."""
-    text: _builtins.str
-    def __init__(
-        self,
-        *,
-        field: _builtins.str = ...,
-        item: _builtins.int = ...,
-        text: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "item", b"item", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___MessagePart: _TypeAlias = MessagePart  # noqa: Y015
 
 @_typing.final
 class CreateUserRequest(_message.Message):
@@ -468,7 +439,7 @@ class ExportUserResponse(_message.Message):
         """More messages of the conversation that began last."""
 
     @_builtins.property
-    def part(self) -> Global___MessagePart:
+    def part(self) -> _chat_pb2.TextPart:
         """More of the message that came last."""
 
     def __init__(
@@ -477,7 +448,7 @@ class ExportUserResponse(_message.Message):
         user: Global___User | None = ...,
         conversation: Global___Conversation | None = ...,
         messages: _abc.Iterable[Global___Message] | None = ...,
-        part: Global___MessagePart | None = ...,
+        part: _chat_pb2.TextPart | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "part", b"part", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -770,7 +741,7 @@ class ListMessagesResponse(_message.Message):
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]: ...
     @_builtins.property
-    def part(self) -> Global___MessagePart:
+    def part(self) -> _chat_pb2.TextPart:
         """More of the message that came last."""
 
     def __init__(
@@ -778,7 +749,7 @@ class ListMessagesResponse(_message.Message):
         *,
         messages: _abc.Iterable[Global___Message] | None = ...,
         next_page_token: _builtins.str = ...,
-        part: Global___MessagePart | None = ...,
+        part: _chat_pb2.TextPart | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
@@ -799,6 +770,8 @@ class AppendMessageRequest(_message.Message):
     REASONING_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     role: _builtins.str
@@ -807,9 +780,15 @@ class AppendMessageRequest(_message.Message):
     reasoning: _builtins.str
     idempotency_key: _builtins.str
     """A repeat with the same key returns the first call's message."""
+    more: _builtins.bool
+    """Set on every request but the last, so that a call that breaks off stores nothing."""
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 8."""
+
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
+        """More of `content`, `reasoning` or one of the first request's `images`."""
 
     def __init__(
         self,
@@ -821,10 +800,12 @@ class AppendMessageRequest(_message.Message):
         reasoning: _builtins.str = ...,
         images: _abc.Iterable[_builtins.str] | None = ...,
         idempotency_key: _builtins.str = ...,
+        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "idempotency_key", b"idempotency_key", "images", b"images", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "idempotency_key", b"idempotency_key", "images", b"images", "more", b"more", "parts", b"parts", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__content: _TypeAlias = _typing.Literal["content"]  # noqa: Y015
     _WhichOneofArgType__content: _TypeAlias = _typing.Literal["_content", b"_content"]  # noqa: Y015

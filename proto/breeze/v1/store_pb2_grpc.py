@@ -374,7 +374,7 @@ class ConversationServiceStub:
                 request_serializer=breeze_dot_v1_dot_store__pb2.ListMessagesRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_store__pb2.ListMessagesResponse.FromString,
                 _registered_method=True)
-        self.AppendMessage = channel.unary_unary(
+        self.AppendMessage = channel.stream_unary(
                 '/breeze.v1.ConversationService/AppendMessage',
                 request_serializer=breeze_dot_v1_dot_store__pb2.AppendMessageRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_store__pb2.AppendMessageResponse.FromString,
@@ -439,8 +439,9 @@ class ConversationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
-    def AppendMessage(self, request, context):
-        """ABORTED if the idempotency key was used for a different message.
+    def AppendMessage(self, request_iterator, context):
+        """Takes one request, and for a large message further ones with only `parts` and `more`.
+        ABORTED if the idempotency key was used for a different message.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -493,7 +494,7 @@ def add_ConversationServiceServicer_to_server(servicer, server):
                     request_deserializer=breeze_dot_v1_dot_store__pb2.ListMessagesRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_store__pb2.ListMessagesResponse.SerializeToString,
             ),
-            'AppendMessage': grpc.unary_unary_rpc_method_handler(
+            'AppendMessage': grpc.stream_unary_rpc_method_handler(
                     servicer.AppendMessage,
                     request_deserializer=breeze_dot_v1_dot_store__pb2.AppendMessageRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_store__pb2.AppendMessageResponse.SerializeToString,
@@ -687,7 +688,7 @@ class ConversationService:
             _registered_method=True)
 
     @staticmethod
-    def AppendMessage(request,
+    def AppendMessage(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -697,8 +698,8 @@ class ConversationService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_unary(
+            request_iterator,
             target,
             '/breeze.v1.ConversationService/AppendMessage',
             breeze_dot_v1_dot_store__pb2.AppendMessageRequest.SerializeToString,

@@ -154,8 +154,10 @@ class ConversationServiceStub:
     """Erases a conversation and its messages for good."""
     ListMessages: _grpc.UnaryStreamMultiCallable[_store_pb2.ListMessagesRequest, _store_pb2.ListMessagesResponse]
     """Streams one page in batches, oldest first."""
-    AppendMessage: _grpc.UnaryUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]
-    """ABORTED if the idempotency key was used for a different message."""
+    AppendMessage: _grpc.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]
+    """Takes one request, and for a large message further ones with only `parts` and `more`.
+    ABORTED if the idempotency key was used for a different message.
+    """
     DeleteMessages: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]
     """Removes a message and all later ones."""
     Search: _grpc.UnaryUnaryMultiCallable[_store_pb2.SearchRequest, _store_pb2.SearchResponse]
@@ -181,8 +183,10 @@ class ConversationServiceAsyncStub(ConversationServiceStub):
     """Erases a conversation and its messages for good."""
     ListMessages: _aio.UnaryStreamMultiCallable[_store_pb2.ListMessagesRequest, _store_pb2.ListMessagesResponse]  # type: ignore[assignment]
     """Streams one page in batches, oldest first."""
-    AppendMessage: _aio.UnaryUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]  # type: ignore[assignment]
-    """ABORTED if the idempotency key was used for a different message."""
+    AppendMessage: _aio.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]  # type: ignore[assignment]
+    """Takes one request, and for a large message further ones with only `parts` and `more`.
+    ABORTED if the idempotency key was used for a different message.
+    """
     DeleteMessages: _aio.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]  # type: ignore[assignment]
     """Removes a message and all later ones."""
     Search: _aio.UnaryUnaryMultiCallable[_store_pb2.SearchRequest, _store_pb2.SearchResponse]  # type: ignore[assignment]
@@ -245,10 +249,12 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def AppendMessage(
         self,
-        request: _store_pb2.AppendMessageRequest,
+        request_iterator: _MaybeAsyncIterator[_store_pb2.AppendMessageRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_store_pb2.AppendMessageResponse, _abc.Awaitable[_store_pb2.AppendMessageResponse]]:
-        """ABORTED if the idempotency key was used for a different message."""
+        """Takes one request, and for a large message further ones with only `parts` and `more`.
+        ABORTED if the idempotency key was used for a different message.
+        """
 
     @_abc_1.abstractmethod
     def DeleteMessages(

@@ -95,6 +95,8 @@ class BeginTurnRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TAKE_OVER_FIELD_NUMBER: _builtins.int
     HISTORY_BYTES_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     message: _builtins.str
@@ -110,6 +112,7 @@ class BeginTurnRequest(_message.Message):
     take_over: _builtins.bool
     history_bytes: _builtins.int
     """How much history to return, in UTF-8 bytes of content."""
+    more: _builtins.bool
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As the user sent them."""
@@ -117,6 +120,10 @@ class BeginTurnRequest(_message.Message):
     @_builtins.property
     def model_images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The same images, upright and downscaled, as data URLs."""
+
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
+        """More of `message`, `images` or `model_images`."""
 
     def __init__(
         self,
@@ -130,10 +137,12 @@ class BeginTurnRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         take_over: _builtins.bool = ...,
         history_bytes: _builtins.int = ...,
+        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "from_id", b"from_id", "history_bytes", b"history_bytes", "idempotency_key", b"idempotency_key", "images", b"images", "message", b"message", "model_images", b"model_images", "take_over", b"take_over", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "from_id", b"from_id", "history_bytes", b"history_bytes", "idempotency_key", b"idempotency_key", "images", b"images", "message", b"message", "model_images", b"model_images", "more", b"more", "parts", b"parts", "take_over", b"take_over", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -149,6 +158,8 @@ class BeginTurnResponse(_message.Message):
     HISTORY_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     UNTITLED_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     reply_id: _builtins.str
     follow: _builtins.bool
     """The reply is written, or being written, by another call. No other field is set."""
@@ -156,6 +167,7 @@ class BeginTurnResponse(_message.Message):
     """Names this writer in SaveReply."""
     untitled: _builtins.bool
     """The conversation still has the default title."""
+    more: _builtins.bool
     @_builtins.property
     def history(self) -> Global___History:
         """What comes before the question."""
@@ -163,6 +175,12 @@ class BeginTurnResponse(_message.Message):
     @_builtins.property
     def question(self) -> Global___PromptMessage:
         """The question to answer. Set only when regenerating."""
+
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
+        """More of `history` (the content of that message), `history.N.images`, `question` (its
+        content) or `question.0.images`.
+        """
 
     def __init__(
         self,
@@ -173,10 +191,12 @@ class BeginTurnResponse(_message.Message):
         history: Global___History | None = ...,
         question: Global___PromptMessage | None = ...,
         untitled: _builtins.bool = ...,
+        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow", b"follow", "history", b"history", "question", b"question", "reply_id", b"reply_id", "untitled", b"untitled", "writer", b"writer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow", b"follow", "history", b"history", "more", b"more", "parts", b"parts", "question", b"question", "reply_id", b"reply_id", "untitled", b"untitled", "writer", b"writer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -376,18 +396,27 @@ class ReadHistoryResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HISTORY_FIELD_NUMBER: _builtins.int
+    PARTS_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
+    more: _builtins.bool
     @_builtins.property
     def history(self) -> Global___History:
         """Without images."""
+
+    @_builtins.property
+    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
+        """More of `history`: the content of that message."""
 
     def __init__(
         self,
         *,
         history: Global___History | None = ...,
+        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["history", b"history"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "more", b"more", "parts", b"parts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,6 +28,9 @@ if _version_not_supported:
 class TurnServiceStub:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
+    Where a stream's messages have `parts`, the first is the request or response, and any further
+    ones have only parts. All but the last have `more` set.
+
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
@@ -37,7 +40,7 @@ class TurnServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.BeginTurn = channel.unary_unary(
+        self.BeginTurn = channel.stream_stream(
                 '/breeze.v1.TurnService/BeginTurn',
                 request_serializer=breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.BeginTurnResponse.FromString,
@@ -57,7 +60,7 @@ class TurnServiceStub:
                 request_serializer=breeze_dot_v1_dot_turns__pb2.StopReplyRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.StopReplyResponse.FromString,
                 _registered_method=True)
-        self.ReadHistory = channel.unary_unary(
+        self.ReadHistory = channel.unary_stream(
                 '/breeze.v1.TurnService/ReadHistory',
                 request_serializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryResponse.FromString,
@@ -72,10 +75,13 @@ class TurnServiceStub:
 class TurnServiceServicer:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
+    Where a stream's messages have `parts`, the first is the request or response, and any further
+    ones have only parts. All but the last have `more` set.
+
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
-    def BeginTurn(self, request, context):
+    def BeginTurn(self, request_iterator, context):
         """Saves the question and an empty reply, journaled, and reads the history before them.
         ABORTED while another turn runs in the conversation.
         """
@@ -122,7 +128,7 @@ class TurnServiceServicer:
 
 def add_TurnServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'BeginTurn': grpc.unary_unary_rpc_method_handler(
+            'BeginTurn': grpc.stream_stream_rpc_method_handler(
                     servicer.BeginTurn,
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.BeginTurnResponse.SerializeToString,
@@ -142,7 +148,7 @@ def add_TurnServiceServicer_to_server(servicer, server):
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.StopReplyRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.StopReplyResponse.SerializeToString,
             ),
-            'ReadHistory': grpc.unary_unary_rpc_method_handler(
+            'ReadHistory': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadHistory,
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryResponse.SerializeToString,
@@ -163,11 +169,14 @@ def add_TurnServiceServicer_to_server(servicer, server):
 class TurnService:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
+    Where a stream's messages have `parts`, the first is the request or response, and any further
+    ones have only parts. All but the last have `more` set.
+
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
     @staticmethod
-    def BeginTurn(request,
+    def BeginTurn(request_iterator,
             target,
             options=(),
             channel_credentials=None,
@@ -177,8 +186,8 @@ class TurnService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
-            request,
+        return grpc.experimental.stream_stream(
+            request_iterator,
             target,
             '/breeze.v1.TurnService/BeginTurn',
             breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.SerializeToString,
@@ -285,7 +294,7 @@ class TurnService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_unary(
+        return grpc.experimental.unary_stream(
             request,
             target,
             '/breeze.v1.TurnService/ReadHistory',

@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from breeze.orchestrator.worker import JobFailed
+from breeze.common.worker import JobFailed
 
 with warnings.catch_warnings():
     # trafilatura probes for an optional proxy library as it is imported.

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from breeze.common.errors import InvalidInput, TooLarge
+from breeze.common.text import Text
 from breeze.orchestrator.images import prepare_images
 from breeze.orchestrator.pixels import MAX_PIXELS, MIN_SIDE, fitted, from_base64, from_file
 from tests.fakes.pictures import PIXEL
@@ -134,9 +135,13 @@ def test_every_spelling_of_base64_gives_the_same_image(spell):
     assert from_base64(spell(encoded(data)).encode()) == from_file(data)
 
 
+async def prepared(images, fetcher):
+    return list(map(str, await prepare_images(list(map(Text, images)), fetcher)))
+
+
 async def test_a_url_gives_the_same_image_as_its_bytes(fetcher, site):
     url = site.serve("/", content(base64.b64decode(PIXEL), "text/plain"))
-    first, second = await prepare_images([f" {url.upper()}\n", PIXEL], fetcher)
+    first, second = await prepared([f" {url.upper()}\n", PIXEL], fetcher)
     assert first == second
     assert corners(opened(first)) == near(RED, RED)
 
@@ -147,7 +152,7 @@ async def test_a_bad_image_is_refused_by_its_number_and_with_the_reason(fetcher,
         for image, kind, reason in [
             ("", InvalidInput, "empty"),
             ("photo.png", InvalidInput, "not base64"),
-            ("图片\ud83d", InvalidInput, "not base64"),
+            ("图片", InvalidInput, "not base64"),
             (encoded(b"<svg></svg>"), InvalidInput, "not an image"),
             (encoded(saved(flag(), "EPS")), InvalidInput, "not an image"),
             (encoded(saved(flag(), "JPEG")[:-60]), InvalidInput, "cut short"),
@@ -157,11 +162,11 @@ async def test_a_bad_image_is_refused_by_its_number_and_with_the_reason(fetcher,
             (site.serve("/", endless), TooLarge, "32 MiB"),
         ]:
             with pytest.raises(kind, match=f"Image 2 .*{reason}"):
-                await prepare_images([PIXEL, image], fetcher)
+                await prepared([PIXEL, image], fetcher)
     assert private.connections == 0
 
 
 async def test_nine_images_are_too_many(fetcher):
-    assert len(await prepare_images([PIXEL] * 8, fetcher)) == 8
+    assert len(await prepared([PIXEL] * 8, fetcher)) == 8
     with pytest.raises(TooLarge, match="at most 8"):
-        await prepare_images([PIXEL] * 9, fetcher)
+        await prepared([PIXEL] * 9, fetcher)

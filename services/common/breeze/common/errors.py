@@ -14,12 +14,17 @@ class BreezeError(Exception):
     """`code` is a stable name; `message` is a sentence that names the cause and the cure."""
 
     status: ClassVar[grpc.StatusCode] = grpc.StatusCode.INTERNAL
+    # A worker passes it on. It goes by this mark, since importing gRPC would slow its start.
+    for_callers = True
 
     def __init__(self, code: str, message: str, *, retry_after: int | None = None) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.retry_after = retry_after
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.code, self.message), vars(self)
 
 
 class InvalidInput(BreezeError):

@@ -80,8 +80,9 @@ def _reporting(method: Method, name: str, offered_id: str) -> Method:
 
 
 class _Guard(grpc.aio.ServerInterceptor):
-    def __init__(self, keys: Sequence[str]) -> None:
+    def __init__(self, keys: Sequence[str], unparsed: Sequence[str]) -> None:
         self.keys = keys
+        self.unparsed = unparsed
 
     async def intercept_service(
         self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
@@ -97,6 +98,8 @@ class _Guard(grpc.aio.ServerInterceptor):
             return _refusal(error)
         if service == reflection.SERVICE_NAME:
             return handler
+        if name in self.unparsed:
+            handler = handler._replace(request_deserializer=None)
         sides = (handler.request_streaming, handler.response_streaming)
         kind = "_".join("stream" if streaming else "unary" for streaming in sides)
         method = _reporting(getattr(handler, kind), name, metadata.get("x-request-id", ""))
@@ -104,13 +107,18 @@ class _Guard(grpc.aio.ServerInterceptor):
 
 
 class Server:
-    """Add servicers to `grpc`, then call `start`. `services` are their full names."""
+    """Add servicers to `grpc`, then call `start`. `services` are their full names.
 
-    def __init__(self, settings: ServiceSettings, services: Sequence[str]) -> None:
+    The methods named in `unparsed` get their request as bytes.
+    """
+
+    def __init__(
+        self, settings: ServiceSettings, services: Sequence[str], unparsed: Sequence[str] = ()
+    ) -> None:
         self.settings = settings
         self.services = services
         self.grpc = grpc.aio.server(
-            interceptors=[_Guard(settings.api_key)],
+            interceptors=[_Guard(settings.api_key, unparsed)],
             options=[
                 *MESSAGE_SIZES,
                 *KEEPALIVE,

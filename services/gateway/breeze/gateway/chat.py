@@ -9,6 +9,7 @@ from starlette.routing import Route as Path
 
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
+from breeze.common.parts import Tails
 from breeze.common.roles import Role, answer_role
 from breeze.gateway import failover
 from breeze.gateway.backends import backends
@@ -33,12 +34,15 @@ def _role(turn: pb.CompletionRequest) -> Role:
     )
 
 
-def _conversation(asked: pb.CompletionRequest | pb.SummarizeRequest) -> str:
+def _conversation(asked: pb.CompletionRequest | pb.SummarizeRequest, tails: Tails) -> str:
     """By its session id, or else by its opening message."""
     if asked.session_id:
         return conversation_key(asked.session_id)
-    opening = asked.history[0].content if asked.history else getattr(asked, "message", "")
-    return conversation_key(opening[:1000])
+    if asked.history:
+        opening = tails.whole("history", asked.history[0].content)
+    else:
+        opening = tails.whole("message", getattr(asked, "message", ""))
+    return conversation_key(opening.beginning(1000))
 
 
 async def completion(request: Request) -> Response:
@@ -47,9 +51,9 @@ async def completion(request: Request) -> Response:
     turn = relayed.actions.add().completion
     turn.user_id, turn.session_id = header(request, "X-User-Id"), header(request, "X-Session-Id")
     await to.rates.spend("completion", caller(request))
-    await read_into(request, turn, (*TURN_FIELDS, "history"))
-    route = Route(_conversation(turn), _role(turn), cached=len(turn.history) > 0)
-    return EventStream(failover.stream(to.replicas, route, relayed))
+    tails = await read_into(request, turn, (*TURN_FIELDS, "history"))
+    route = Route(_conversation(turn, tails), _role(turn), cached=len(turn.history) > 0)
+    return EventStream(failover.stream(to.replicas, route, relayed, tails))
 
 
 async def summarize(request: Request) -> Response:
@@ -58,8 +62,9 @@ async def summarize(request: Request) -> Response:
     asked = relayed.actions.add().summarize
     asked.user_id, asked.session_id = header(request, "X-User-Id"), header(request, "X-Session-Id")
     await to.rates.spend("summarize", caller(request))
-    await read_into(request, asked, ("history",))
-    events = failover.stream(to.replicas, Route(_conversation(asked), Role.SUMMARIZE), relayed)
+    tails = await read_into(request, asked, ("history",))
+    route = Route(_conversation(asked, tails), Role.SUMMARIZE)
+    events = failover.stream(to.replicas, route, relayed, tails)
 
     async def title() -> str:
         return "".join([event.text async for event in events])
@@ -76,9 +81,9 @@ async def start_turn(request: Request) -> Response:
     # With a key of our own, a move to another replica does not save the question twice.
     asked.idempotency_key = header(request, "Idempotency-Key") or secrets.token_hex(16)
     await to.rates.spend("completion", caller(request))
-    await read_into(request, asked, ("from_id", *(f"turn.{name}" for name in TURN_FIELDS)))
+    tails = await read_into(request, asked, ("from_id", *(f"turn.{name}" for name in TURN_FIELDS)))
     route = Route(conversation_key(asked.conversation_id), _role(asked.turn))
-    return EventStream(failover.stream(to.replicas, route, relayed))
+    return EventStream(failover.stream(to.replicas, route, relayed, tails))
 
 
 def _reply_address(request: Request) -> dict[str, str]:

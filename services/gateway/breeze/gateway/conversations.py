@@ -6,7 +6,9 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
+from breeze.common.parts import TEXT_FIELDS, message_texts, scatter
 from breeze.gateway.backends import STORE_SECONDS, backends
 from breeze.gateway.bodies import read_into
 from breeze.gateway.callers import header, named_user
@@ -82,9 +84,12 @@ async def append(request: Request) -> Response:
     asked = pb.AppendMessageRequest(
         **_address(request), idempotency_key=header(request, "Idempotency-Key")
     )
-    await read_into(request, asked, ("role", "content", "reasoning", "images"))
-    answer = await to.ask_store(ConversationServiceStub(to.store).AppendMessage, asked)
-    return JsonStream(appended(answer.message, asked), {}, 201)
+    tails = await read_into(request, asked, ("role", *TEXT_FIELDS))
+    with calling("store"):
+        answer = await ConversationServiceStub(to.store).AppendMessage(
+            scatter(asked, tails), **to.options(STORE_SECONDS)
+        )
+    return JsonStream(appended(answer.message, message_texts(asked, tails)), {}, 201)
 
 
 async def remove_messages(request: Request) -> Response:

@@ -6,8 +6,8 @@ from typing import TypeVar
 
 from prometheus_client import Counter
 
-from breeze.common.actions import split
 from breeze.common.errors import BreezeError, Unavailable, calling
+from breeze.common.parts import Tails
 from breeze.common.recent import remember
 from breeze.gateway.replicas import Replica, Replicas
 from breeze.gateway.routing import Route, choose
@@ -48,16 +48,17 @@ class _Attempts:
         return choose(self._route, untried)
 
 
-async def stream(replicas: Replicas, route: Route, request: RelayRequest) -> AsyncGenerator[Event]:
+async def stream(
+    replicas: Replicas, route: Route, request: RelayRequest, tails: Tails
+) -> AsyncGenerator[Event]:
     attempts, answering = _Attempts(replicas, route), False
     request.actions[0].conversation = route.key
-    parts = await split(request)
     while True:
         replica = await attempts.next()
         remember(replica.served, route.key, time.monotonic())
         try:
             with replica.busy():
-                async with replica.relay.turn(parts) as events:
+                async with replica.relay.turn(request, tails) as events:
                     async for event in events:
                         answering = answering or bool(event.text or event.reasoning)
                         yield event

@@ -3,6 +3,7 @@
 from collections.abc import AsyncGenerator
 
 from breeze.common.parts import parts
+from breeze.common.text import Text
 from breeze.gateway.listings import Items, encode
 from breeze.gateway.records import message_record
 from breeze.v1 import store_pb2 as pb
@@ -56,12 +57,12 @@ class MessageItems:
         return self._open.opening
 
 
-async def appended(message: pb.Message, asked: pb.AppendMessageRequest) -> AsyncGenerator[bytes]:
+async def appended(message: pb.Message, texts: dict[str, list[Text]]) -> AsyncGenerator[bytes]:
     """The store does not send the text back, so it is taken from the request."""
     written = OpenMessage(message)
     yield written.opening
-    texts = {"content": [asked.content], "reasoning": [asked.reasoning], "images": asked.images}
     for field, items in texts.items():
-        for part in parts(field, items):
-            yield written.add(**part)
+        for item, text in enumerate(items):
+            for part in parts(field, item, text):
+                yield written.add(**part)
     yield written.close()

@@ -2,17 +2,19 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
 
 import grpc
 
-from breeze.common.actions import PART_BYTES
 from breeze.common.errors import from_rpc, from_status, not_answering
 from breeze.common.logs import request_id
 from breeze.common.mailbox import Mailbox
+from breeze.common.parts import Tails
 from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
+
+BATCH_BYTES = 2**20
 
 
 class Relay:
@@ -26,6 +28,7 @@ class Relay:
         self._numbers = itertools.count(1)
         self._mailboxes: dict[int, Mailbox] = {}
         self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
+        self._taken = asyncio.Event()
         self._writing = asyncio.create_task(self._write())
         self._reading = asyncio.create_task(self._read())
 
@@ -34,22 +37,33 @@ class Relay:
         return self._reading.done()
 
     @asynccontextmanager
-    async def turn(self, parts: Sequence[RelayRequest]) -> AsyncIterator[Mailbox]:
-        """Each part holds one action. Leaving before the mailbox has closed cancels the turn."""
+    async def turn(self, request: RelayRequest, tails: Tails) -> AsyncIterator[Mailbox]:
+        """`request` holds one action. Leaving before the mailbox has closed cancels the turn."""
         number = next(self._numbers)
         self._mailboxes[number] = mailbox = Mailbox()
-        parts[0].actions[0].request_id = request_id.get()
+        action = request.actions[0]
+        action.turn, action.request_id, action.more = number, request_id.get(), bool(tails)
         try:
-            for part in parts:
-                part.actions[0].turn = number
-                self._outgoing.put_nowait(part.SerializeToString())
-                if part.actions[0].more:
-                    await asyncio.sleep(0)
+            self._outgoing.put_nowait(request.SerializeToString())
+            if tails:
+                await self._send_parts(number, tails)
             yield mailbox
         finally:
             if self._mailboxes.pop(number, None):
-                cancel = RelayRequest(actions=[RelayAction(turn=number, cancel=True)])
-                self._outgoing.put_nowait(cancel.SerializeToString())
+                self._send(RelayAction(turn=number, cancel=True))
+
+    async def _send_parts(self, number: int, tails: Tails) -> None:
+        """One batch at a time, so that no other turn's request queues behind them all."""
+        for batch in tails.batches():
+            self._taken.clear()
+            if number not in self._mailboxes:
+                return
+            self._send(RelayAction(turn=number, parts=batch, more=True))
+            await self._taken.wait()
+        self._send(RelayAction(turn=number))
+
+    def _send(self, action: RelayAction) -> None:
+        self._outgoing.put_nowait(RelayRequest(actions=[action]).SerializeToString())
 
     def close(self) -> None:
         self._reading.cancel()
@@ -64,8 +78,9 @@ class Relay:
 
     async def _next_batch(self) -> bytes:
         batch = await self._outgoing.get()
-        while len(batch) < PART_BYTES and not self._outgoing.empty():
+        while len(batch) < BATCH_BYTES and not self._outgoing.empty():
             batch += self._outgoing.get_nowait()
+        self._taken.set()
         return batch
 
     async def _read(self) -> None:
@@ -88,5 +103,6 @@ class Relay:
         finally:
             self._writing.cancel()
             self._call.cancel()
+            self._taken.set()
             while mailboxes:
                 mailboxes.popitem()[1].close(type(error)(error.code, error.message))

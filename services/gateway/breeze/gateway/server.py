@@ -10,6 +10,7 @@ import uvicorn
 
 from breeze.common.channels import open_channel
 from breeze.common.settings import SettingsError, split_address
+from breeze.common.worker_pool import WorkerPool
 from breeze.gateway.app import create_app
 from breeze.gateway.backends import Backends
 from breeze.gateway.rates import Rates
@@ -47,7 +48,8 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
             settings.rate_limit_storage,
         )
         store = open_channel(settings.store_target, settings)
-        for resource in (replicas, rates, store):
+        parsers = WorkerPool(2)
+        for resource in (replicas, rates, store, parsers):
             stack.push_async_callback(resource.close)
         await replicas.look_up()
         await replicas.probe()
@@ -55,7 +57,7 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
         stack.callback(following.cancel)
 
         config = uvicorn.Config(
-            create_app(Backends(settings, replicas, rates, store)),
+            create_app(Backends(settings, replicas, rates, store, parsers)),
             http="httptools",
             ws="none",
             lifespan="off",

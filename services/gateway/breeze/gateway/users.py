@@ -21,14 +21,16 @@ from breeze.v1.store_pb2_grpc import UserServiceStub
 
 async def create(request: Request) -> Response:
     to = backends(request)
-    asked = await read_into(request, pb.CreateUserRequest(), ("name", "email", "password"))
+    asked = pb.CreateUserRequest()
+    await read_into(request, asked, ("name", "email", "password"))
     answer = await to.ask_store(UserServiceStub(to.store).CreateUser, asked)
     return Json(user_record(answer.user), 201)
 
 
 async def verify(request: Request) -> Response:
     to = backends(request)
-    asked = await read_into(request, pb.VerifyUserRequest(), ("email", "password"))
+    asked = pb.VerifyUserRequest()
+    await read_into(request, asked, ("email", "password"))
     answer = await to.ask_store(UserServiceStub(to.store).VerifyUser, asked)
     return Json(user_record(answer.user))
 

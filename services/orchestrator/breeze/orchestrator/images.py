@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.limits import MAX_IMAGES
-from breeze.orchestrator.web.fetcher import Fetcher, FetchFailed
-from breeze.orchestrator.worker import JobFailed, JobTooLarge
+from breeze.common.text import Text
+from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.orchestrator.web.fetcher import MAX_URL, Fetcher, FetchFailed
 
 MAX_DOWNLOAD_BYTES = 32 * 2**20
 DECODE_SECONDS = 120
@@ -15,7 +16,7 @@ DECODE_SECONDS = 120
 _URL = re.compile(r"\s{0,999}https?://", re.IGNORECASE)
 
 
-async def prepare_images(images: Sequence[str], fetcher: Fetcher) -> list[str]:
+async def prepare_images(images: Sequence[Text], fetcher: Fetcher) -> list[Text]:
     """An error names the first image that is wrong."""
     if len(images) > MAX_IMAGES:
         raise TooLarge(
@@ -25,10 +26,10 @@ async def prepare_images(images: Sequence[str], fetcher: Fetcher) -> list[str]:
     return [await _prepare(number, image, fetcher) for number, image in enumerate(images, 1)]
 
 
-async def _prepare(number: int, image: str, fetcher: Fetcher) -> str:
+async def _prepare(number: int, image: Text, fetcher: Fetcher) -> Text:
     try:
         async with asyncio.timeout(DECODE_SECONDS):
-            return await _normalise(image, fetcher)
+            return Text(await _normalise(image, fetcher))
     except FetchFailed as error:
         raise InvalidInput(
             "invalid_image", f"Image {number} could not be fetched: {error}. Send it as base64."
@@ -46,10 +47,11 @@ async def _prepare(number: int, image: str, fetcher: Fetcher) -> str:
         ) from None
 
 
-async def _normalise(image: str, fetcher: Fetcher) -> str:
-    if _URL.match(image):
-        download = await fetcher.get(image, MAX_DOWNLOAD_BYTES, accept="image/*")
+async def _normalise(image: Text, fetcher: Fetcher) -> str:
+    run = fetcher.workers.run
+    if _URL.match(url := image.beginning(MAX_URL + 1)):
+        download = await fetcher.get(url, MAX_DOWNLOAD_BYTES, accept="image/*")
         if download.cut:
             raise JobTooLarge(f"its file is over {MAX_DOWNLOAD_BYTES // 2**20} MiB")
-        return str(await fetcher.workers.run("breeze.orchestrator.pixels:from_file", download.body))
-    return str(await fetcher.workers.run("breeze.orchestrator.pixels:from_base64", image))
+        return str(await run("breeze.orchestrator.pixels:from_file", [download.body]))
+    return str(await run("breeze.orchestrator.pixels:from_base64", image.slices()))

@@ -11,7 +11,7 @@ import pi_heif  # type: ignore[import-untyped]
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from breeze.common.limits import MAX_IMAGE_PIXELS
-from breeze.orchestrator.worker import JobFailed, JobTooLarge
+from breeze.common.worker import JobFailed, JobTooLarge
 
 MAX_PIXELS = 1024 * 1024
 # Qwen-VL rejects a side shorter than one patch, and sides further apart than 200 to 1.

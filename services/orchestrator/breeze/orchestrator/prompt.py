@@ -125,7 +125,9 @@ def _chat(messages: Sequence[Message]) -> list[dict[str, Any]]:
         run = list(group)
         text = "\n\n".join(message.content for message in run)
         parts = [
-            {"type": "image_url", "image_url": {"url": url}} for item in run for url in item.images
+            {"type": "image_url", "image_url": {"url": str(url)}}
+            for item in run
+            for url in item.images
         ]
         chat.append(
             {"role": role, "content": [*parts, {"type": "text", "text": text}] if parts else text}

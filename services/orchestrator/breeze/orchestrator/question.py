@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from breeze.common.errors import InvalidInput, TooLarge
-from breeze.common.limits import MAX_HISTORY_MESSAGES
+from breeze.common.limits import MAX_HISTORY_MESSAGES, MAX_SHOWN_CHARACTERS
+from breeze.common.parts import Tails
+from breeze.common.text import SLICE_CHARACTERS, Text
 from breeze.v1.chat_pb2 import HistoryMessage
 from breeze.v1.orchestrator_pb2 import CompletionRequest
 from breeze.v1.turns_pb2 import PromptMessage
@@ -17,14 +19,16 @@ class Message(NamedTuple):
     content: str
     # UTF-8 bytes of content in the conversation before this message.
     offset: int = 0
-    images: Sequence[str] = ()
+    images: Sequence[Text] = ()
     images_ready: bool = False
+    # Characters after `content`, in a message that is too long for any window.
+    omitted: int = 0
 
 
 @dataclass
 class Question:
-    message: str
-    images: list[str] = field(default_factory=list)
+    text: Text
+    images: list[Text] = field(default_factory=list)
     history: list[Message] = field(default_factory=list)
     thinking: bool = False
     # None: search if possible, and say nothing if not.
@@ -35,11 +39,20 @@ class Question:
 
     @property
     def newest(self) -> Message:
-        return Message("user", self.message, images=self.images)
+        return _message("user", self.text, 0, self.images)
+
+
+def _message(
+    role: str, text: Text, offset: int, images: Sequence[Text] = (), ready: bool = False
+) -> Message:
+    if text.size <= MAX_SHOWN_CHARACTERS or len(text) <= MAX_SHOWN_CHARACTERS:
+        return Message(role, str(text), offset, images, ready)
+    content = text.beginning(SLICE_CHARACTERS)
+    return Message(role, content, offset, images, ready, len(text) - len(content))
 
 
 async def read_history(
-    messages: Sequence[HistoryMessage | PromptMessage], offset: int = 0
+    messages: Sequence[HistoryMessage | PromptMessage], tails: Tails, offset: int = 0
 ) -> list[Message]:
     """Leaves out empty messages, which frontends send for replies that failed."""
     if len(messages) > MAX_HISTORY_MESSAGES and isinstance(messages[0], HistoryMessage):
@@ -49,40 +62,43 @@ async def read_history(
         )
     history, paused_at = [], offset
     for index, given in enumerate(messages):
-        role, content = given.role.strip().lower(), given.content
+        role, text = given.role.strip().lower(), tails.whole("history", given.content, index)
         if role not in ("user", "assistant"):
             raise InvalidInput(
                 "invalid_role",
                 f"history[{index}].role must be user or assistant, not {role[:40]!r}.",
             )
-        message = Message(role, content, offset)
-        if isinstance(given, PromptMessage) and role == "user":
-            message = Message(role, content, offset, tuple(given.images), given.images_ready)
-        if message.images or (content and not content.isspace()):
-            history.append(message)
-        offset += len(content) if content.isascii() else len(content.encode())
+        if isinstance(given, PromptMessage) and role == "user" and given.images:
+            images = tails.each_whole(f"history.{index}.images", given.images)
+            history.append(_message(role, text, offset, images, given.images_ready))
+        elif not text.blank:
+            history.append(_message(role, text, offset))
+        offset += text.size
         if offset - paused_at > 2**20 or index % 1000 == 999:
             paused_at = offset
             await asyncio.sleep(0)
     return history
 
 
-async def read_question(request: CompletionRequest, *, may_be_empty: bool = False) -> Question:
+async def read_question(
+    request: CompletionRequest, tails: Tails, *, may_be_empty: bool = False
+) -> Question:
     """Its images are still as the user sent them."""
-    message = request.message
-    if not (request.images or may_be_empty) and (not message or message.isspace()):
+    tails.check(message=1, images=len(request.images), history=len(request.history))
+    text = tails.whole("message", request.message)
+    if text.blank and not (request.images or may_be_empty):
         raise InvalidInput("empty_message", "message is empty. Send some text, or an image.")
     genui = request.genui.strip().lower() or "auto"
     if genui not in ("auto", "on", "off"):
         raise InvalidInput("invalid_genui", f"genui must be auto, on or off, not {genui[:40]!r}.")
     images = []
-    for image in request.images:
-        images.append(image)
+    for item, image in enumerate(request.images):
+        images.append(tails.whole("images", image, item))
         await asyncio.sleep(0)
     return Question(
-        message=message,
+        text=text,
         images=images,
-        history=await read_history(request.history),
+        history=await read_history(request.history, tails),
         thinking=request.thinking,
         web_search=request.web_search if request.HasField("web_search") else None,
         genui=genui,

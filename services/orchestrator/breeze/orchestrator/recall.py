@@ -2,6 +2,7 @@
 
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.roles import Role
+from breeze.common.text import Text
 from breeze.orchestrator.images import prepare_images
 from breeze.orchestrator.models import Models
 from breeze.orchestrator.prompt import Budget, fit_prompt, system_prompt
@@ -32,7 +33,7 @@ async def recall_images(question: Question, models: Models, fetcher: Fetcher, re
     return any(message.images for message in question.history)
 
 
-async def _prepared(message: Message, fetcher: Fetcher) -> list[str]:
+async def _prepared(message: Message, fetcher: Fetcher) -> list[Text]:
     if message.images_ready:
         return list(message.images)
     try:

@@ -4,14 +4,14 @@ a token, so whatever the turns have produced since the last message goes out in 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from breeze.common.actions import Arrival
 from breeze.common.errors import BreezeError
+from breeze.common.parts import Tails
 from breeze.common.server import Context, reported
 from breeze.orchestrator.reply import Listener
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
 
-Run = Callable[[RelayAction, Listener], Awaitable[None]]
+Run = Callable[[RelayAction, Tails, Listener], Awaitable[None]]
 
 # With this many turns another message is due at any moment, so `admitted` waits to go with it.
 BUSY_TURNS = 16
@@ -24,7 +24,7 @@ class RelayedTurns:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._turns: dict[int, asyncio.Task[None]] = {}
-        self._arriving: dict[int, Arrival] = {}
+        self._arriving: dict[int, tuple[RelayAction, Tails]] = {}
         self._batch = RelayResponse()
         self._news = asyncio.Event()
         self._closing = False
@@ -49,24 +49,23 @@ class RelayedTurns:
 
     async def _read(self, requests: AsyncIterator[RelayRequest]) -> None:
         async for request in requests:
-            await self._act(request)
-            # The request may be tens of megabytes, and the next may be long in coming.
-            del request
+            for action in request.actions:
+                self._act(action)
 
-    async def _act(self, request: RelayRequest) -> None:
-        for action in request.actions:
-            if arrival := self._arriving.pop(action.turn, None):
-                await arrival.add(action)
-                action = arrival.action
-            if action.more:
-                self._arriving[action.turn] = arrival or Arrival(action)
-            elif method := _METHODS.get(action.WhichOneof("kind") or ""):
-                self._turns[action.turn] = asyncio.create_task(self._turn(action, method))
-            elif turn := self._turns.pop(action.turn, None):
+    def _act(self, action: RelayAction) -> None:
+        number = action.turn
+        first, tails = self._arriving.pop(number, (action, Tails()))
+        tails.receive(action.parts)
+        if action.HasField("cancel"):
+            if turn := self._turns.pop(number, None):
                 turn.cancel()
                 self._news.set()
+        elif action.more:
+            self._arriving[number] = first, tails
+        elif method := _METHODS.get(first.WhichOneof("kind") or ""):
+            self._turns[number] = asyncio.create_task(self._turn(first, tails, method))
 
-    async def _turn(self, action: RelayAction, method: str) -> None:
+    async def _turn(self, action: RelayAction, tails: Tails, method: str) -> None:
         number = action.turn
 
         def tell(event: Event) -> None:
@@ -80,7 +79,7 @@ class RelayedTurns:
 
         try:
             with reported(method, action.request_id):
-                await self._run(action, tell)
+                await self._run(action, tails, tell)
         except BreezeError as error:
             failure = self._batch.items.add(turn=number).failure
             failure.status = error.status.value[0]

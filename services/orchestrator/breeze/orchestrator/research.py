@@ -10,7 +10,7 @@ from breeze.orchestrator.acquire import Decision, Offer, read_decision, schema_r
 from breeze.orchestrator.models import Models
 from breeze.orchestrator.plan import Plan
 from breeze.orchestrator.prompt import fit_prompt, system_prompt, today
-from breeze.orchestrator.question import Message, Question
+from breeze.orchestrator.question import Question
 from breeze.orchestrator.reply import Reply
 from breeze.orchestrator.tracing import Trace
 from breeze.orchestrator.web.page import Page
@@ -68,14 +68,14 @@ class Researcher:
         return Acquired(findings.pages, decision.widget, findings.failed)
 
     def _offer(self, question: Question) -> Offer:
-        if not question.message or question.message.isspace():
+        if question.text.blank:
             return Offer(search=False, urls=[], widget=False)
         web = question.web_search is not False
         drawer = self._models.catalog.choices.get(Role.GENUI)
         can_draw = drawer is not None and not (drawer.stands_in and drawer.model.tiny)
         return Offer(
             search=web and bool(self._web.providers),
-            urls=user_urls(question.message[:URL_SCAN_CHARACTERS]) if web else [],
+            urls=user_urls(question.text.beginning(URL_SCAN_CHARACTERS)) if web else [],
             widget=question.genui == "auto" and can_draw,
         )
 
@@ -83,19 +83,18 @@ class Researcher:
         choices = self._models.catalog.choices
         model = choices.get(Role.ACQUIRE, plan.choice).model
         chat_models = (plan.choice.model, choices.get(Role.DEFAULT, plan.choice).model)
-        max_tokens = self._max_tokens
+        asked, max_tokens = question.newest._replace(images=()), self._max_tokens
         if "tools" in model.capabilities and model not in chat_models:
             recent = [(message.role, message.content) for message in question.history[-8:]]
-            request = tool_request(offer, question.message, recent, today())
+            request = tool_request(offer, asked.content, recent, today())
         else:
             # Tool definitions go at the top of a prompt, and would void this model's cache.
             history = question.history
             if "vision" not in model.capabilities:
                 history = [message._replace(images=()) for message in history]
             budget = await self._models.budget(model, plan.reply_share)
-            asked = Message("user", question.message)
             prompt = await fit_prompt(system_prompt(), history, asked, budget)
-            request = schema_request(offer, prompt.prefix(), question.message)
+            request = schema_request(offer, prompt.prefix(), asked.content)
             max_tokens = min(max_tokens, prompt.spare_tokens - INSTRUCTION_TOKENS)
             if max_tokens < 1:
                 raise BreezeError("context_overflow", "The message leaves no room to decide.")

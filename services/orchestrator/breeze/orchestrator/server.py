@@ -8,6 +8,7 @@ from typing import Any, cast
 from breeze.common.channels import open_channel
 from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
+from breeze.orchestrator import unpacking
 from breeze.orchestrator.admission import Admission
 from breeze.orchestrator.catalog import Catalog
 from breeze.orchestrator.models import Models
@@ -50,7 +51,7 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         stored = StoredTurns(turns, titler, StoreClient(channel, settings), Tasks())
         service = OrchestratorService(settings, turns, titler, stored, web.providers)
 
-        server = Server(settings, ["breeze.v1.OrchestratorService"])
+        server = Server(settings, ["breeze.v1.OrchestratorService"], unpacking.METHODS)
         add_OrchestratorServiceServicer_to_server(cast(Any, service), server.grpc)
 
         async def report_health() -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from breeze.common.errors import BreezeError, InvalidInput, Unavailable
 from breeze.common.mailbox import Mailbox
+from breeze.common.parts import Tails
 from breeze.common.recent import remember
 from breeze.common.roles import Role
 from breeze.common.server import Context
@@ -21,6 +22,7 @@ from breeze.orchestrator.stored import StoredTurns
 from breeze.orchestrator.tasks import failure
 from breeze.orchestrator.titler import Titler
 from breeze.orchestrator.turn import Turns
+from breeze.orchestrator.unpacking import unpack
 from breeze.v1 import orchestrator_pb2 as pb
 from breeze.v1.chat_pb2 import Done, Event
 from breeze.v1.turns_pb2 import FollowReplyRequest, StopReplyRequest
@@ -53,8 +55,10 @@ class OrchestratorService:
         for relay in self.relays:
             relay.close_when_idle()
 
-    async def _complete(self, request: pb.CompletionRequest, listener: Listener) -> None:
-        question = await read_question(request)
+    async def _complete(
+        self, request: pb.CompletionRequest, tails: Tails, listener: Listener
+    ) -> None:
+        question = await read_question(request, tails)
         self._check_ready()
         ticket = await self.turns.admit(question)
         try:
@@ -64,23 +68,26 @@ class OrchestratorService:
             self.turns.admission.leave(ticket)
         reply.finish()
 
-    async def _start_turn(self, request: pb.StartTurnRequest, listener: Listener) -> None:
+    async def _start_turn(
+        self, request: pb.StartTurnRequest, tails: Tails, listener: Listener
+    ) -> None:
         self._check_ready()
-        await self.stored.run(request, listener)
+        await self.stored.run(request, tails, listener)
 
-    async def _relayed(self, action: pb.RelayAction, listener: Listener) -> None:
+    async def _relayed(self, action: pb.RelayAction, tails: Tails, listener: Listener) -> None:
         if action.conversation:
             remember(self.served, action.conversation[:64], time.monotonic())
         if action.HasField("completion"):
-            await self._complete(action.completion, listener)
+            await self._complete(action.completion, tails, listener)
         elif action.HasField("summarize"):
-            listener(Event(text=await self._title(action.summarize)))
+            listener(Event(text=await self._title(action.summarize, tails)))
             listener(Event(done=Done()))
         else:
-            await self._start_turn(action.start_turn, listener)
+            await self._start_turn(action.start_turn, tails, listener)
 
-    async def Completion(self, request: pb.CompletionRequest, context: Context) -> None:
-        await _stream(partial(self._complete, request), pb.CompletionResponse, context)
+    async def Completion(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.CompletionRequest, self.turns.fetcher.workers)
+        await _stream(partial(self._complete, *asked), pb.CompletionResponse, context)
 
     async def Relay(self, requests: AsyncIterator[pb.RelayRequest], context: Context) -> None:
         relay = RelayedTurns(self._relayed)
@@ -92,17 +99,20 @@ class OrchestratorService:
         finally:
             self.relays.remove(relay)
 
-    async def _title(self, request: pb.SummarizeRequest) -> str:
-        if not (history := await read_history(request.history)):
+    async def _title(self, request: pb.SummarizeRequest, tails: Tails) -> str:
+        tails.check(history=len(request.history))
+        if not (history := await read_history(request.history, tails)):
             raise InvalidInput("empty_history", "history is empty. Send at least one message.")
         self._check_ready()
         return await self.titler.title(history, request.user_id, request.session_id)
 
-    async def Summarize(self, request: pb.SummarizeRequest, context: Context) -> None:
-        await context.write(pb.SummarizeResponse(title=await self._title(request)))
+    async def Summarize(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.SummarizeRequest, self.turns.fetcher.workers)
+        await context.write(pb.SummarizeResponse(title=await self._title(*asked)))
 
-    async def StartTurn(self, request: pb.StartTurnRequest, context: Context) -> None:
-        await _stream(partial(self._start_turn, request), pb.StartTurnResponse, context)
+    async def StartTurn(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.StartTurnRequest, self.turns.fetcher.workers)
+        await _stream(partial(self._start_turn, *asked), pb.StartTurnResponse, context)
 
     async def ResumeTurn(self, request: pb.ResumeTurnRequest, context: Context) -> None:
         reply = FollowReplyRequest(

@@ -7,13 +7,22 @@ import grpc
 from breeze.common.channels import call_metadata
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
+from breeze.common.parts import Tails, gather, scatter
 from breeze.common.settings import ServiceSettings
 from breeze.orchestrator.reply import Listener
-from breeze.v1.turns_pb2 import FollowReplyRequest
+from breeze.v1.turns_pb2 import (
+    BeginTurnRequest,
+    BeginTurnResponse,
+    FollowReplyRequest,
+    ReadHistoryRequest,
+    ReadHistoryResponse,
+)
 from breeze.v1.turns_pb2_grpc import TurnServiceStub
 
 Request = TypeVar("Request")
 Response = TypeVar("Response")
+
+CALL_SECONDS = 30
 
 
 class StoreClient:
@@ -25,10 +34,23 @@ class StoreClient:
         self,
         method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]",
         request: Request,
-        seconds: float = 30,
+        seconds: float = CALL_SECONDS,
     ) -> Response:
         with calling("store"):
             return await method(request, metadata=call_metadata(self._settings), timeout=seconds)
+
+    async def begin(
+        self, request: BeginTurnRequest, tails: Tails
+    ) -> tuple[BeginTurnResponse, Tails]:
+        return await self._gather(self.turns.BeginTurn, scatter(request, tails))
+
+    async def history(self, request: ReadHistoryRequest) -> tuple[ReadHistoryResponse, Tails]:
+        return await self._gather(self.turns.ReadHistory, request)
+
+    async def _gather(self, method: Any, asked: object) -> tuple[Any, Tails]:
+        call = method(asked, metadata=call_metadata(self._settings), timeout=CALL_SECONDS)
+        with calling("store"):
+            return await gather(call)
 
     async def follow(self, request: FollowReplyRequest, listener: Listener) -> None:
         metadata = call_metadata(self._settings)

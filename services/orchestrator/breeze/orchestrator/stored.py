@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from breeze.common.errors import BreezeError, InvalidInput, stopped_without_text
+from breeze.common.parts import Tails
+from breeze.common.text import Text
 from breeze.orchestrator.admission import Ticket
 from breeze.orchestrator.checkpoints import Checkpoints
 from breeze.orchestrator.images import prepare_images
@@ -29,15 +31,16 @@ class StoredTurns:
     store: StoreClient
     tasks: Tasks
 
-    async def run(self, request: StartTurnRequest, listener: Listener) -> None:
+    async def run(self, request: StartTurnRequest, tails: Tails, listener: Listener) -> None:
         """Cancelling this only stops the listening."""
         if request.turn.history:
             raise InvalidInput("unexpected_history", "A stored turn reads its history itself.")
-        question = await read_question(request.turn, may_be_empty=bool(request.from_id))
+        question = await read_question(request.turn, tails, may_be_empty=bool(request.from_id))
         question.session_id = question.session_id or request.conversation_id
+        sent = question.images
         ticket = await self.turns.admit(question)
         # Once the store has been asked, the turn must go on whatever the caller does.
-        keeping = self.tasks.start(self._keep(request, question, ticket, listener))
+        keeping = self.tasks.start(self._keep(request, question, sent, ticket, listener))
         outcome = await asyncio.shield(keeping)
         if isinstance(outcome, BreezeError):
             raise outcome
@@ -59,12 +62,17 @@ class StoredTurns:
         return self.turns.models.largest_window * HISTORY_BYTES_PER_TOKEN
 
     async def _keep(
-        self, request: StartTurnRequest, question: Question, ticket: Ticket, listener: Listener
+        self,
+        request: StartTurnRequest,
+        question: Question,
+        sent: list[Text],
+        ticket: Ticket,
+        listener: Listener,
     ) -> BreezeError | pb.FollowReplyRequest | None:
         """Returns a failure, which may have no listener left, or another call's reply to follow."""
         user_id, conversation_id = question.user_id, request.conversation_id
         try:
-            begun = await self._begin(request, question)
+            begun, tails = await self._begin(request, question, sent)
         except BreezeError as error:
             self.turns.admission.leave(ticket)
             return error
@@ -74,7 +82,7 @@ class StoredTurns:
                 user_id=user_id, conversation_id=conversation_id, reply_id=begun.reply_id
             )
         reply = Reply(listener, begun.reply_id)
-        turn = asyncio.create_task(self._answer(begun, question, ticket, reply))
+        turn = asyncio.create_task(self._answer(begun, tails, question, ticket, reply))
         turn.add_done_callback(lambda _: self.turns.admission.leave(ticket))
         address = pb.SaveReplyRequest(
             user_id=user_id,
@@ -91,30 +99,39 @@ class StoredTurns:
         reply.finish()
         return None
 
-    async def _begin(self, request: StartTurnRequest, question: Question) -> pb.BeginTurnResponse:
-        return await self.store.call(
-            self.store.turns.BeginTurn,
-            pb.BeginTurnRequest(
-                user_id=question.user_id,
-                conversation_id=request.conversation_id,
-                message=question.message,
-                images=request.turn.images,
-                model_images=question.images,
-                from_id=request.from_id,
-                idempotency_key=request.idempotency_key,
-                take_over=request.take_over,
-                history_bytes=self._history_bytes,
-            ),
+    async def _begin(
+        self, request: StartTurnRequest, question: Question, sent: list[Text]
+    ) -> tuple[pb.BeginTurnResponse, Tails]:
+        """`sent` are the images as the user sent them."""
+        tails = Tails()
+        asked = pb.BeginTurnRequest(
+            user_id=question.user_id,
+            conversation_id=request.conversation_id,
+            message=tails.cut("message", question.text),
+            images=tails.cut_each("images", sent),
+            model_images=tails.cut_each("model_images", question.images),
+            from_id=request.from_id,
+            idempotency_key=request.idempotency_key,
+            take_over=request.take_over,
+            history_bytes=self._history_bytes,
         )
+        return await self.store.begin(asked, tails)
 
     async def _answer(
-        self, begun: pb.BeginTurnResponse, question: Question, ticket: Ticket, reply: Reply
+        self,
+        begun: pb.BeginTurnResponse,
+        tails: Tails,
+        question: Question,
+        ticket: Ticket,
+        reply: Reply,
     ) -> None:
-        question.history = await read_history(begun.history.messages, begun.history.skipped_bytes)
-        if begun.history.skipped_bytes:
+        stored = begun.history
+        question.history = await read_history(stored.messages, tails, stored.skipped_bytes)
+        if stored.skipped_bytes:
             reply.warn(*HISTORY_TRIMMED)
         if begun.HasField("question"):
-            question.message, question.images = begun.question.content, list(begun.question.images)
+            question.text = tails.whole("question", begun.question.content)
+            question.images = tails.each_whole("question.0.images", begun.question.images)
             if not begun.question.images_ready:
                 question.images = await prepare_images(question.images, self.turns.fetcher)
         await self.turns.run(question, ticket, reply)
@@ -136,5 +153,5 @@ class StoredTurns:
         request = pb.ReadHistoryRequest(
             user_id=user_id, conversation_id=conversation_id, history_bytes=self._history_bytes
         )
-        stored = (await self.store.call(self.store.turns.ReadHistory, request)).history
-        return await read_history(stored.messages, stored.skipped_bytes)
+        read, tails = await self.store.history(request)
+        return await read_history(read.history.messages, tails, read.history.skipped_bytes)

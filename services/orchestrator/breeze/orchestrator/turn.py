@@ -56,8 +56,9 @@ class Turns:
 
     async def run(self, question: Question, ticket: Ticket, reply: Reply) -> None:
         """Returns once `reply` is whole. The caller ends it."""
+        asked = question.newest.content
         trace = self.tracer.start(
-            "turn", user_id=question.user_id, session_id=question.session_id, input=question.message
+            "turn", user_id=question.user_id, session_id=question.session_id, input=asked
         )
         try:
             await self._answer(question, ticket, reply, trace)

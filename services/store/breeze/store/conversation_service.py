@@ -1,6 +1,9 @@
 """`breeze.v1.ConversationService`."""
 
+from collections.abc import AsyncIterator
+
 from breeze.common.errors import InvalidInput
+from breeze.common.parts import gather
 from breeze.common.server import Context
 from breeze.store.conversations import Conversations
 from breeze.store.database import Database
@@ -78,11 +81,12 @@ class ConversationService(ConversationServiceServicer):
                 await context.write(pb.ListMessagesResponse(**batch, next_page_token=token))
 
     async def AppendMessage(
-        self, request: pb.AppendMessageRequest, context: Context
+        self, requests: AsyncIterator[pb.AppendMessageRequest], context: Context
     ) -> pb.AppendMessageResponse:
+        request, tails = await gather(requests)
         with self._available():
             found = await self._conversations.get(request.user_id, request.conversation_id)
-            message = await self._messages.append(found["_id"], request)
+            message = await self._messages.append(found["_id"], request, tails)
         return pb.AppendMessageResponse(message=message_proto(message))
 
     async def DeleteMessages(

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from bson import ObjectId
 
 from breeze.common.errors import InvalidInput, NotFound
+from breeze.common.text import Text
 from breeze.store.database import Document
 from breeze.v1 import chat_pb2, store_pb2
 
@@ -29,11 +30,12 @@ def user_id(text: str) -> ObjectId:
     return object_id(text, "user")
 
 
-def digest(*parts: str) -> bytes:
+def digest(*texts: str | Text) -> bytes:
     hashed = hashlib.sha256()
-    for part in parts:
-        hashed.update(b"%d:" % len(part))
-        hashed.update(part.encode())
+    for text in texts:
+        hashed.update(b"%d:" % len(text))
+        for piece in text.slices() if isinstance(text, Text) else [text]:
+            hashed.update(piece.encode())
     return hashed.digest()[:16]
 
 

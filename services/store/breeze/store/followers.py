@@ -40,15 +40,15 @@ class Followers:
         query = _reply(conversation_id, reply_id)
         sent = {"reasoning": 0, "content": 0}
         change = self._replies.next_change(query["_id"])
-        reply = await self._overflow.whole(await self._read(query, sent), list(sent))
+        reply = await self._read(query, sent)
         yield chat_pb2.Event(admitted=chat_pb2.Admitted(message_id=str(query["_id"])))
         blank = True
         while True:
             blank = blank and not reply["content"].strip()
-            if reply["reasoning"]:
-                yield chat_pb2.Event(reasoning=reply["reasoning"])
-            if reply["content"]:
-                yield chat_pb2.Event(text=reply["content"])
+            for field, kind in (("reasoning", "reasoning"), ("content", "text")):
+                async for part in self._overflow.parts(reply, field):
+                    if part["text"]:
+                        yield chat_pb2.Event(**{kind: part["text"]})
             if reply.get("status") != "streaming":
                 break
             sent = {field: count + len(reply[field]) for field, count in sent.items()}

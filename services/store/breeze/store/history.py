@@ -11,9 +11,11 @@ from dataclasses import dataclass
 from bson import ObjectId
 
 from breeze.common.limits import MAX_BODY_BYTES
+from breeze.common.parts import Tails
+from breeze.common.text import Text, byte_length
 from breeze.store.database import MESSAGE_ORDER, Collection, Document, reading
 from breeze.store.order import NEWEST_FIRST, earlier, later, within
-from breeze.store.overflow import Overflow, byte_length
+from breeze.store.overflow import Overflow
 from breeze.v1 import turns_pb2
 
 PROMPT_ROLES = ("user", "assistant")
@@ -24,7 +26,7 @@ CONTENT_BYTES = {
         0,
     ]
 }
-# With one more message of the largest size, this still fits in a gRPC message.
+# With one more message of the largest size, this is still within the limit on parts.
 MAX_HISTORY_BYTES = 16 * 2**20
 TYPICAL_MESSAGE_BYTES = 350
 
@@ -36,6 +38,8 @@ _FIELDS_WITH_IMAGES = {**_FIELDS, "images": {"$cond": ["$overflow.modelImages", 
 @dataclass(frozen=True)
 class Tail:
     history: turns_pb2.History
+    # The strings that `history` has no room for.
+    tails: Tails
     # The newest message of any role.
     last: Document | None
     # The position of a message that would follow.
@@ -65,15 +69,15 @@ class Histories:
                 if message.get("role") in PROMPT_ROLES:
                     if "overflow" in message or message.get("images"):
                         message = await self._complete(conversation_id, message, image_bytes - held)
-                        image_bytes -= sum(map(len, message["images"]))
-                    held += byte_length(message.get("content") or "")
+                        image_bytes -= sum(image.size for image in message["images"])
+                    held += _content_bytes(message)
                     shown.append(message)
-        history = turns_pb2.History()
-        for message in reversed(shown):
-            history.messages.add(**_prompt_fields(message))
+        history, tails = turns_pb2.History(), Tails()
+        for index, message in enumerate(reversed(shown)):
+            history.messages.add(**prompt_fields(message, tails, "history", index))
         if more:
             history.skipped_bytes = await self._position(conversation_id, bounds, shown)
-        return Tail(history, last, history.skipped_bytes + held)
+        return Tail(history, tails, last, history.skipped_bytes + held)
 
     async def _backwards(
         self, conversation_id: ObjectId, bounds: Sequence[Document], fields: Document, wanted: int
@@ -103,23 +107,20 @@ class Histories:
             rest, wanted = earlier(message), wanted - characters
             typical = characters * 3 // (4 * seen) + 1
 
-    async def question(self, message_id: ObjectId) -> turns_pb2.PromptMessage | None:
+    async def question(self, message_id: ObjectId) -> Document | None:
         if (found := await self._messages.find_one({"_id": message_id})) is None:
             return None
-        whole = await self._complete(found["conversationId"], found, 2 * MAX_BODY_BYTES)
-        return turns_pb2.PromptMessage(**_prompt_fields(whole))
+        return await self._complete(found["conversationId"], found, 2 * MAX_BODY_BYTES)
 
     async def _complete(self, conversation_id: ObjectId, message: Document, room: int) -> Document:
-        """With all of its content, and with its images if they fit in `room` bytes."""
+        """With all of its content, and with its images if they fit in `room` bytes, as `Text`s."""
         message = {**message, "conversationId": conversation_id}
-        moved, images = message.get("overflow", {}), message.get("images") or []
+        moved, inline = message.get("overflow", {}), message.get("images") or []
         source = "modelImages" if "modelImages" in moved else "images"
-        if moved.get(source, sum(map(len, images))) > room - moved.get("content", 0):
-            images = []
-        elif source in moved:
-            images = await self._overflow.load(message, source)
-        whole = await self._overflow.whole(message, ["content"])
-        return {**whole, "images": images, "ready": bool(images) and source == "modelImages"}
+        fits = moved.get(source, sum(map(len, inline))) <= room - moved.get("content", 0)
+        images = await self._overflow.load(message, source) if fits else []
+        (content,) = await self._overflow.load(message, "content")
+        return {**message, "content": content, "images": images, "ready": source == "modelImages"}
 
     async def _position(
         self, conversation_id: ObjectId, bounds: Sequence[Document], shown: list[Document]
@@ -129,7 +130,7 @@ class Histories:
         for message in reversed(shown):
             if "position" in message:
                 return int(message["position"]) - passed
-            passed += byte_length(message.get("content") or "")
+            passed += _content_bytes(message)
         before = [earlier(shown[-1])] if shown else bounds
         anchor = await self._messages.find_one(
             within(conversation_id, *before, {"position": {"$exists": True}}),
@@ -145,8 +146,22 @@ class Histories:
         return (anchor["position"] if anchor else 0) + sum(int(each["bytes"]) for each in sums)
 
 
-def _prompt_fields(message: Document) -> Document:
-    fields = {"role": message["role"], "content": message.get("content")}
+def _content_bytes(message: Document) -> int:
+    content = message.get("content") or ""
+    return content.size if isinstance(content, Text) else byte_length(content)
+
+
+def room_beside(question: Document | None) -> int:
+    """The bytes that a response has for its history."""
+    texts = [question["content"], *question["images"]] if question else []
+    return MAX_BODY_BYTES - sum(text.size for text in texts)
+
+
+def prompt_fields(message: Document, tails: Tails, field: str, item: int = 0) -> Document:
+    """Of a `PromptMessage`, whose parts go by the name `field`."""
+    content = tails.cut(field, message.get("content") or "", item)
+    fields = {"role": message["role"], "content": content}
     if message.get("images"):
-        fields |= {"images": message["images"], "images_ready": message["ready"]}
+        images = tails.cut_each(f"{field}.{item}.images", message["images"])
+        fields |= {"images": images, "images_ready": message["ready"]}
     return fields

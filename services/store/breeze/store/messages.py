@@ -5,14 +5,14 @@ same last message only one wins, and nothing ever appears behind a reader who is
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator
 from weakref import WeakValueDictionary
 
 from bson import ObjectId
 from pymongo.errors import BulkWriteError, DuplicateKeyError
 
 from breeze.common.errors import Conflict, InvalidInput
-from breeze.common.parts import TEXT_FIELDS
+from breeze.common.parts import TEXT_FIELDS, Tails, message_texts
 from breeze.store.conversations import Conversations
 from breeze.store.database import MESSAGE_ORDER, Database, Document, reading
 from breeze.store.documents import digest, message_proto, not_found, now, object_id
@@ -41,15 +41,13 @@ _DUPLICATE_KEY = 11000
 _OUTLINE = {"role": 1, "createdAt": 1, "position": 1, "open": 1, "bytes": CONTENT_BYTES}
 
 
-def new_message(
-    conversation_id: ObjectId, role: str, content: str, images: Sequence[str]
-) -> Document:
+def new_message(conversation_id: ObjectId, role: str) -> Document:
     return {
         "_id": ObjectId(),
         "conversationId": conversation_id,
         "role": role,
-        "content": content,
-        "images": list(images),
+        "content": "",
+        "images": [],
         "toolCalls": [],
         "__v": 0,
     }
@@ -95,14 +93,13 @@ class Messages:
         raise not_found("message")
 
     async def append(
-        self, conversation_id: ObjectId, request: store_pb2.AppendMessageRequest
+        self, conversation_id: ObjectId, request: store_pb2.AppendMessageRequest, tails: Tails
     ) -> Document:
-        message = await asyncio.to_thread(_requested, conversation_id, request)
-        document, chunks = await asyncio.to_thread(divide, message)
+        message, chunks = await asyncio.to_thread(_requested, conversation_id, request, tails)
         await self._overflow.save(chunks)
         async with self.lock(conversation_id):
-            stored = await self._insert(document)
-        if chunks and stored["_id"] != message["_id"]:
+            stored = await self._insert(message)
+        if "overflow" in message and stored["_id"] != message["_id"]:
             await self._overflow.remove(conversation_id, [message["_id"]])
         if stored.get("requestDigest") != message.get("requestDigest"):
             raise Conflict(
@@ -211,15 +208,17 @@ def _without_text(message: Document) -> Document:
     return {key: value for key, value in message.items() if key not in TEXT_FIELDS}
 
 
-def _requested(conversation_id: ObjectId, request: store_pb2.AppendMessageRequest) -> Document:
+def _requested(
+    conversation_id: ObjectId, request: store_pb2.AppendMessageRequest, tails: Tails
+) -> tuple[Document, Iterator[Document]]:
+    tails.check(content=1, reasoning=1, images=len(request.images))
+    texts = message_texts(request, tails)
     if (role := request.role.strip().lower()) not in ROLES:
         raise InvalidInput("invalid_request", f"role must be one of {', '.join(ROLES)}.")
-    if not (request.HasField("content") or request.images):
+    if not (request.HasField("content") or texts["content"][0].size or request.images):
         raise InvalidInput("invalid_request", "content may be left out only beside an image.")
-    message = new_message(conversation_id, role, request.content, request.images)
-    if reasoning := request.reasoning:
-        message["reasoning"] = reasoning
+    message = new_message(conversation_id, role)
     if request.idempotency_key:
         message["requestKey"] = digest("message", str(conversation_id), request.idempotency_key)
-        message["requestDigest"] = digest(role, message["content"], reasoning, *message["images"])
-    return message
+        message["requestDigest"] = digest(role, *(t for field in TEXT_FIELDS for t in texts[field]))
+    return divide(message, texts)

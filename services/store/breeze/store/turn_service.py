@@ -1,6 +1,9 @@
 """`breeze.v1.TurnService`."""
 
+from collections.abc import AsyncIterator
+
 from breeze.common.errors import NotFound
+from breeze.common.parts import gather, scatter
 from breeze.common.server import Context
 from breeze.store.conversations import Conversations
 from breeze.store.database import Database
@@ -29,11 +32,14 @@ class TurnService(TurnServiceServicer):
         self._replies = replies
         self._followers = followers
 
-    async def BeginTurn(
-        self, request: pb.BeginTurnRequest, context: Context
-    ) -> pb.BeginTurnResponse:
+    async def BeginTurn(  # type: ignore[override]
+        self, requests: AsyncIterator[pb.BeginTurnRequest], context: Context
+    ) -> None:
+        request, tails = await gather(requests)
         with self._available():
-            return await self._turns.begin(request)
+            begun = await self._turns.begin(request, tails)
+        for response in scatter(*begun):
+            await context.write(response)
 
     async def SaveReply(
         self, request: pb.SaveReplyRequest, context: Context
@@ -64,13 +70,14 @@ class TurnService(TurnServiceServicer):
             await self._followers.stop(found["_id"], request.reply_id)
         return pb.StopReplyResponse()
 
-    async def ReadHistory(
+    async def ReadHistory(  # type: ignore[override]
         self, request: pb.ReadHistoryRequest, context: Context
-    ) -> pb.ReadHistoryResponse:
+    ) -> None:
         with self._available():
             found = await self._conversations.get(request.user_id, request.conversation_id)
             tail = await self._histories.tail(found["_id"], request.history_bytes, image_bytes=0)
-        return pb.ReadHistoryResponse(history=tail.history)
+        for response in scatter(pb.ReadHistoryResponse(history=tail.history), tail.tails):
+            await context.write(response)
 
     async def OfferTitle(
         self, request: pb.OfferTitleRequest, context: Context

@@ -2,21 +2,38 @@
 
 import asyncio
 import secrets
+from dataclasses import dataclass
 
 from bson import ObjectId
 
 from breeze.common.errors import Conflict, InvalidInput
 from breeze.common.limits import MAX_BODY_BYTES
+from breeze.common.parts import Tails
+from breeze.common.text import Text
 from breeze.store.conversations import Conversations
 from breeze.store.database import Database, Document
 from breeze.store.documents import DEFAULT_TITLE, digest
 from breeze.store.edits import Edits
-from breeze.store.history import Histories, Tail
+from breeze.store.history import Histories, Tail, prompt_fields, room_beside
 from breeze.store.messages import ATTEMPTS, Messages, contended, following, new_message
 from breeze.store.order import earlier, place
-from breeze.store.overflow import Overflow, byte_length, divide
+from breeze.store.overflow import Overflow, divide
 from breeze.store.replies import STATE, Replies
 from breeze.v1.turns_pb2 import BeginTurnRequest, BeginTurnResponse, PromptMessage
+
+Begun = tuple[BeginTurnResponse, Tails]
+
+
+@dataclass(frozen=True)
+class _Asked:
+    request: BeginTurnRequest
+    message: Text
+    images: list[Text]
+    model_images: list[Text]
+
+    @property
+    def has_question(self) -> bool:
+        return bool(self.message.size or self.images)
 
 
 def _invalid(message: str) -> InvalidInput:
@@ -49,25 +66,31 @@ class Turns:
         self._edits = edits
         self._replies = replies
 
-    async def begin(self, request: BeginTurnRequest) -> BeginTurnResponse:
+    async def begin(self, request: BeginTurnRequest, tails: Tails) -> Begun:
+        tails.check(message=1, images=len(request.images), model_images=len(request.model_images))
+        asked = _Asked(
+            request,
+            tails.whole("message", request.message),
+            tails.each_whole("images", request.images),
+            tails.each_whole("model_images", request.model_images),
+        )
         conversation = await self._conversations.get(request.user_id, request.conversation_id)
         async with self._messages.lock(conversation["_id"]):
             for _ in range(ATTEMPTS):
-                if response := await self._attempt(conversation["_id"], request):
+                if begun := await self._attempt(conversation["_id"], asked):
                     break
             else:
                 raise contended()
-        if not response.follow:
+        if not (response := begun[0]).follow:
             await self._conversations.commit(conversation["_id"])
             response.untitled = (conversation.get("title") or DEFAULT_TITLE) == DEFAULT_TITLE
-        return response
+        return begun
 
-    async def _attempt(
-        self, conversation_id: ObjectId, request: BeginTurnRequest
-    ) -> BeginTurnResponse | None:
+    async def _attempt(self, conversation_id: ObjectId, asked: _Asked) -> Begun | None:
         """None if the conversation changed on the way."""
+        request = asked.request
         # The question's id is drawn first, so that ids are in the order of the messages.
-        reply = {"questionId": ObjectId(), **new_message(conversation_id, "assistant", "", [])}
+        reply = {"questionId": ObjectId(), **new_message(conversation_id, "assistant")}
         reply |= {"status": "streaming", "open": True, "begun": False, "beat": 0}
         reply["writer"] = secrets.token_hex(8)
         rivals: list[Document] = [{"conversationId": conversation_id, "open": True}]
@@ -88,40 +111,42 @@ class Turns:
                 return None
         for other in found:
             if "requestKey" in other and other["requestKey"] == reply.get("requestKey"):
-                return await self._repeat(other, reply["writer"], request, busy=len(found) > 1)
+                return await self._repeat(other, reply["writer"], asked, busy=len(found) > 1)
         if found:
             raise _busy()
         if request.from_id:
-            return await self._replace(reply, tail, request)
-        return await self._ask(reply, tail.last, tail, request)
+            return await self._replace(reply, tail, asked)
+        return await self._ask(reply, tail.last, tail, asked)
 
     async def _ask(
-        self, reply: Document, last: Document | None, tail: Tail, request: BeginTurnRequest
-    ) -> BeginTurnResponse | None:
+        self, reply: Document, last: Document | None, tail: Tail, asked: _Asked
+    ) -> Begun | None:
         conversation_id = reply["conversationId"]
-        asked = new_message(conversation_id, "user", request.message, request.images)
-        if not (asked["content"].strip() or asked["images"]):
+        if asked.message.blank and not asked.images:
             raise _invalid("message may be empty only beside an image.")
-        asked |= {"_id": reply["questionId"], "position": tail.end}
-        asked["modelImages"] = list(request.model_images)
-        question, chunks = divide(following(asked, last))
+        question = new_message(conversation_id, "user")
+        question |= {"_id": reply["questionId"], "position": tail.end}
+        texts = {
+            "content": [asked.message],
+            "images": asked.images,
+            "modelImages": asked.model_images,
+        }
+        question, chunks = divide(following(question, last), texts)
         reply = following(reply, question)
-        reply["position"] = tail.end + byte_length(asked["content"])
+        reply["position"] = tail.end + asked.message.size
         await self._overflow.save(chunks)
         if await self._messages.insert_turn(question, reply):
             return _begun(reply, tail)
         await self._overflow.remove(conversation_id, [question["_id"]])
         return None
 
-    async def _replace(
-        self, reply: Document, end: Tail, request: BeginTurnRequest
-    ) -> BeginTurnResponse | None:
-        conversation_id = reply["conversationId"]
+    async def _replace(self, reply: Document, end: Tail, asked: _Asked) -> Begun | None:
+        conversation_id, request = reply["conversationId"], asked.request
         first = await self._messages.get(conversation_id, request.from_id)
         if end.last is None:
             return None
         edited = first.get("role") == "user"
-        if not edited and (first.get("role") != "assistant" or request.message or request.images):
+        if not edited and (first.get("role") != "assistant" or asked.has_question):
             raise _invalid(
                 "fromId must name a user message, to edit it, "
                 "or a reply and come with no message or images, to regenerate it."
@@ -133,38 +158,38 @@ class Turns:
             reply["_id"] = withdrawn["_id"]
         if edited:
             tail = await self._before(conversation_id, first, request, MAX_BODY_BYTES)
-            return await self._ask(reply, end.last, tail, request)
+            return await self._ask(reply, end.last, tail, asked)
 
-        asked = await self._messages.last(conversation_id, earlier(first), {"role": "user"})
-        question = await self._histories.question(asked["_id"]) if asked else None
-        if asked is None or question is None:
+        before = await self._messages.last(conversation_id, earlier(first), {"role": "user"})
+        question = await self._histories.question(before["_id"]) if before else None
+        if question is None:
             raise _invalid("This reply has no question before it. Send a message instead.")
-        tail = await self._before(conversation_id, asked, request, _room(question))
-        reply = following({**reply, "questionId": asked["_id"]}, end.last)
+        tail = await self._before(conversation_id, question, request, room_beside(question))
+        reply = following({**reply, "questionId": question["_id"]}, end.last)
         inserted = await self._messages.insert_turn(None, reply)
         return _begun(reply, tail, question) if inserted else None
 
     async def _repeat(
-        self, reply: Document, writer: str, request: BeginTurnRequest, *, busy: bool
-    ) -> BeginTurnResponse | None:
+        self, reply: Document, writer: str, asked: _Asked, *, busy: bool
+    ) -> Begun | None:
+        request = asked.request
         abandoned = reply["status"] == "failed" or (
             reply["status"] == "streaming" and request.take_over
         )
         if reply["begun"] or not abandoned:
-            return BeginTurnResponse(reply_id=str(reply["_id"]), follow=True)
+            return BeginTurnResponse(reply_id=str(reply["_id"]), follow=True), Tails()
         if busy:
             raise _busy()
         conversation_id = reply["conversationId"]
-        asked = await self._stored.find_one({"_id": reply["questionId"]}, {"createdAt": 1})
-        if asked is None:
+        saved = await self._stored.find_one({"_id": reply["questionId"]}, {"createdAt": 1})
+        if saved is None:
             # MongoDB died between the two inserts, before either was acknowledged.
             await self._stored.delete_one({"_id": reply["_id"]})
             return None
-        regenerating = not (request.message or request.images)
-        question = await self._histories.question(asked["_id"]) if regenerating else None
+        question = None if asked.has_question else await self._histories.question(saved["_id"])
         # An edit's history ends where the messages that it replaces begin.
-        cut = reply["replaces"]["from"] if reply.get("replaces", {}).get("edited") else asked
-        tail = await self._before(conversation_id, cut, request, _room(question))
+        cut = reply["replaces"]["from"] if reply.get("replaces", {}).get("edited") else saved
+        tail = await self._before(conversation_id, cut, request, room_beside(question))
         if await self._replies.reopen(reply, writer):
             return _begun({**reply, "writer": writer}, tail, question)
         return None
@@ -177,12 +202,12 @@ class Turns:
         )
 
 
-def _room(question: PromptMessage | None) -> int:
-    """The bytes that a response has for its history."""
-    return MAX_BODY_BYTES - (question.ByteSize() if question else 0)
-
-
-def _begun(reply: Document, tail: Tail, question: PromptMessage | None = None) -> BeginTurnResponse:
-    return BeginTurnResponse(
-        reply_id=str(reply["_id"]), writer=reply["writer"], history=tail.history, question=question
+def _begun(reply: Document, tail: Tail, question: Document | None = None) -> Begun:
+    asked = question and prompt_fields(question, tail.tails, "question")
+    response = BeginTurnResponse(
+        reply_id=str(reply["_id"]),
+        writer=reply["writer"],
+        history=tail.history,
+        question=PromptMessage(**asked) if asked else None,
     )
+    return response, tail.tails

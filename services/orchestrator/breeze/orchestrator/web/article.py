@@ -7,8 +7,8 @@ import re
 import trafilatura
 from trafilatura.utils import decode_file, load_html
 
+from breeze.common.worker import JobFailed
 from breeze.orchestrator.web.page import Page, clean_page
-from breeze.orchestrator.worker import JobFailed
 
 MAX_TEXT = 300_000
 

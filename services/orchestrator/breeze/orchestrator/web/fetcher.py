@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import aiohttp
 
+from breeze.common.worker_pool import WorkerPool
 from breeze.orchestrator.web.addresses import Network, may_connect
-from breeze.orchestrator.worker_pool import WorkerPool
 
 FETCH_SECONDS = 10
 MAX_REDIRECTS = 5

@@ -3,7 +3,7 @@
 from ddgs import DDGS
 from ddgs.exceptions import DDGSException
 
-from breeze.orchestrator.worker import JobFailed
+from breeze.common.worker import JobFailed
 
 
 def search(query: bytes, max_results: int) -> list[dict[str, object]]:

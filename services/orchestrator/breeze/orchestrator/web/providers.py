@@ -6,12 +6,12 @@ from typing import Any, Protocol
 
 import aiohttp
 
+from breeze.common.worker import JobFailed
+from breeze.common.worker_pool import WorkerPool
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.web.fetcher import read_body
 from breeze.orchestrator.web.page import Page, clean_page
 from breeze.orchestrator.web.urls import is_web_url
-from breeze.orchestrator.worker import JobFailed
-from breeze.orchestrator.worker_pool import WorkerPool
 
 MAX_RESULTS = 5
 MAX_ANSWER_BYTES = 2 * 2**20
@@ -82,7 +82,7 @@ class Ddgs:
     async def search(self, query: str) -> list[Page]:
         try:
             results = await self._workers.run(
-                "breeze.orchestrator.web.keyless:search", query, MAX_RESULTS
+                "breeze.orchestrator.web.keyless:search", [query], MAX_RESULTS
             )
         except JobFailed as error:
             raise ProviderFailed(str(error)) from None

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 
+from breeze.common.worker import JobFailed
+from breeze.common.worker_pool import WorkerPool
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tracing import Trace
 from breeze.orchestrator.web.fetcher import Fetcher, FetchFailed, new_session
@@ -13,8 +15,6 @@ from breeze.orchestrator.web.page import Page
 from breeze.orchestrator.web.providers import configured_providers
 from breeze.orchestrator.web.search import Search, SearchFailed, tidy_query
 from breeze.orchestrator.web.urls import host_of, is_web_url, page_key
-from breeze.orchestrator.worker import JobFailed
-from breeze.orchestrator.worker_pool import WorkerPool
 from breeze.v1 import chat_pb2
 
 log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ class Web:
                 download = await self._fetcher.get(url, MAX_PAGE_BYTES, accept=_PAGE_TYPES)
                 page = await self._fetcher.workers.run(
                     "breeze.orchestrator.web.article:read",
-                    download.body,
+                    [download.body],
                     url,
                     download.media_type,
                     download.charset,

@@ -8,6 +8,8 @@ import pkgutil
 class JobFailed(Exception):
     """The text is for the user: a clause that says what is wrong with the input."""
 
+    for_callers = True
+
 
 class JobTooLarge(JobFailed):
     pass
@@ -23,7 +25,10 @@ def serve() -> None:
         data = b"".join(iter(lambda: pickle.load(requests), b""))
         try:
             answer = pkgutil.resolve_name(job)(data, *arguments)
-        except JobFailed as error:
+        except Exception as error:
+            # Any other exception could quote its input, and is left to end the child.
+            if not getattr(error, "for_callers", False):
+                raise
             answer = error
         del data
         pickle.dump(answer, answers)

@@ -1,6 +1,6 @@
-"""Runs decoders in child processes.
+"""Runs parsers and decoders in child processes.
 
-A thread would not do: some decoders hold the GIL for seconds, and a thread cannot be stopped when
+A thread would not do: some of them hold the GIL for seconds, and a thread cannot be stopped when
 its caller hangs up. A child also takes its crashes and its memory with it.
 """
 
@@ -10,21 +10,23 @@ import logging
 import pickle
 import subprocess
 import sys
+from collections.abc import Iterable
 from typing import Any
 
-from breeze.orchestrator.worker import JobFailed
+from breeze.common.worker import JobFailed
 
 log = logging.getLogger(__name__)
 
 IDLE_SECONDS = 60
-# Data is copied in pieces, since a copy holds the GIL.
-PIECE = 2**18
+
+# Long text comes in pieces, since encoding holds the GIL. A job gets all as one `bytes`.
+Data = Iterable[str | bytes | bytearray]
 
 
 class _Child:
     def __init__(self) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from breeze.orchestrator.worker import serve; serve()"],
+            [sys.executable, "-P", "-c", "from breeze.common.worker import serve; serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # A decoder's complaints may quote its input.
@@ -37,16 +39,15 @@ class _Child:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def call(self, job: str, data: str | bytes | bytearray, arguments: tuple[object, ...]) -> Any:
+    def call(self, job: str, data: Data, arguments: tuple[object, ...]) -> Any:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests is not None
         assert answers is not None
         pickle.dump((job, arguments), requests)
-        for start in range(0, len(data), PIECE):
-            piece = data[start : start + PIECE]
-            pickle.dump(
-                piece.encode(errors="replace") if isinstance(piece, str) else piece, requests
-            )
+        for piece in filter(None, data):
+            encoded = piece.encode(errors="replace") if isinstance(piece, str) else piece
+            # This protocol writes a bytearray without copying it.
+            pickle.dump(encoded, requests, protocol=5)
         pickle.dump(b"", requests)
         requests.flush()
         return pickle.load(answers)
@@ -68,8 +69,8 @@ class WorkerPool:
         self._idle: dict[_Child, asyncio.TimerHandle] = {}
         self._ending: set[asyncio.Future[None]] = set()
 
-    async def run(self, job: str, data: str | bytes | bytearray, *arguments: object) -> Any:
-        """`job` is `module:function`, and gets `data` as bytes. Cancelling kills the child."""
+    async def run(self, job: str, data: Data, *arguments: object) -> Any:
+        """`job` is `module:function`. Cancelling kills the child."""
         async with self._slots:
             child = self._take()
             try:
@@ -83,7 +84,7 @@ class WorkerPool:
                 raise
             loop = asyncio.get_running_loop()
             self._idle[child] = loop.call_later(self._idle_seconds, self._end, child)
-        if isinstance(answer, JobFailed):
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

@@ -3,8 +3,8 @@ import asyncio
 import psutil
 import pytest
 
-from breeze.orchestrator.worker import JobFailed
-from breeze.orchestrator.worker_pool import WorkerPool
+from breeze.common.worker import JobFailed
+from breeze.common.worker_pool import WorkerPool
 from tests.fakes.client import eventually
 
 
@@ -16,7 +16,7 @@ async def pool():
 
 
 def evaluate(pool, expression):
-    return pool.run("builtins:eval", f"[os := __import__('os'), {expression}][1]")
+    return pool.run("builtins:eval", [f"[os := __import__('os'), {expression}][1]"])
 
 
 async def test_jobs_share_a_child_which_ends_when_idle(pool):
@@ -28,7 +28,7 @@ async def test_jobs_share_a_child_which_ends_when_idle(pool):
 async def test_large_data_arrives_whole_whatever_a_job_prints(pool):
     text = "北京" * 400_000
     await evaluate(pool, "os.write(1, b'noise')")
-    assert await pool.run("builtins:str", text, "utf-8") == text
+    assert await pool.run("builtins:str", [text, "", b"!"], "utf-8") == text + "!"
 
 
 async def test_a_crash_fails_its_job_alone(pool):
