@@ -1,8 +1,12 @@
 import asyncio
 
+import limits
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from breeze.cli.programs import find_or_fetch
+from breeze.gateway.rates import Counts
 from breeze.gateway.settings import GatewaySettings
 from tests.fakes.processes import CACHE, free_port
 
@@ -96,3 +100,15 @@ async def test_a_gateway_starts_while_valkey_is_down(stack, orchestrator):
         rate_limit_completion="1/minute",
     )
     assert await statuses(client, 2) == [200, 429]
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from([0, 1, 20, 59, 60, 130]))))
+def test_each_caller_has_its_own_window_however_the_requests_fall(requests):
+    counts, allowed, now = Counts(limits.parse("2/minute")), {}, 0
+    for caller, pause in requests:
+        now += pause
+        times = allowed.setdefault(caller, [])
+        if times and now >= times[0] + 60:
+            times.clear()
+        assert counts.spend(caller, now) == (times[0] + 60 - now if len(times) >= 2 else None)
+        times.append(now)

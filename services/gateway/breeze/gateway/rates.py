@@ -7,7 +7,7 @@ import time
 from typing import Any
 
 import limits
-from limits.aio.storage import MemoryStorage, RedisStorage
+from limits.aio.storage import RedisStorage
 from limits.aio.strategies import FixedWindowRateLimiter
 from limits.errors import StorageError
 
@@ -20,10 +20,37 @@ SHARED_SECONDS = 0.25
 PAUSE_SECONDS = 5
 
 
+class Counts:
+    """Fixed windows, each begun by its caller's first request.
+
+    The memory storage of `limits` walks through all callers on every request.
+    """
+
+    def __init__(self, rate: limits.RateLimitItem) -> None:
+        self._amount, self._seconds = rate.amount, rate.get_expiry()
+        # The end and the count of each window. All the older ones are over at `_turn_at`.
+        self._newer: dict[int, tuple[float, int]] = {}
+        self._older: dict[int, tuple[float, int]] = {}
+        self._turn_at = 0.0
+
+    def spend(self, caller: str, now: float) -> float | None:
+        """The seconds that the caller must wait, if it is over the limit."""
+        if now >= self._turn_at:
+            self._newer, self._older, self._turn_at = {}, self._newer, now + self._seconds
+        key = hash(caller)
+        end, count = self._newer.get(key) or self._older.get(key) or (now, 0)
+        if end <= now:
+            end, count = now + self._seconds, 0
+        if count >= self._amount:
+            return end - now
+        self._newer[key] = end, count + 1
+        return None
+
+
 class Rates:
     def __init__(self, rates: dict[str, str], storage_url: str | None) -> None:
         self._rates = {name: limits.parse(rate) for name, rate in rates.items()}
-        self._local = FixedWindowRateLimiter(MemoryStorage())
+        self._local = {name: Counts(rate) for name, rate in self._rates.items()}
         self._shared = None
         self._paused_until = 0.0
         if storage_url:
@@ -31,25 +58,26 @@ class Rates:
             self._shared = FixedWindowRateLimiter(storage)
 
     async def spend(self, name: str, caller: str) -> None:
+        if (wait := await self._wait(name, caller)) is not None:
+            seconds = max(1, math.ceil(wait))
+            raise RateLimited(
+                "rate_limited",
+                f"You are over the limit of {self._rates[name]}. Try again in {seconds} s.",
+                retry_after=seconds,
+            )
+
+    async def _wait(self, name: str, caller: str) -> float | None:
         if self._shared and time.monotonic() >= self._paused_until:
             try:
                 async with asyncio.timeout(SHARED_SECONDS):
-                    return await self._spend(self._shared, name, caller)
+                    if await self._shared.hit(self._rates[name], name, caller):
+                        return None
+                    window = await self._shared.get_window_stats(self._rates[name], name, caller)
+                    return window.reset_time - time.time()
             except (StorageError, TimeoutError):
                 logger.warning("RATE_LIMIT_STORAGE is not answering, so this gateway counts alone")
                 self._paused_until = time.monotonic() + PAUSE_SECONDS
-        return await self._spend(self._local, name, caller)
-
-    async def _spend(self, limiter: FixedWindowRateLimiter, name: str, caller: str) -> None:
-        rate = self._rates[name]
-        if not await limiter.hit(rate, name, caller):
-            window = await limiter.get_window_stats(rate, name, caller)
-            seconds = max(1, math.ceil(window.reset_time - time.time()))
-            raise RateLimited(
-                "rate_limited",
-                f"You are over the limit of {rate}. Try again in {seconds} s.",
-                retry_after=seconds,
-            )
+        return self._local[name].spend(caller, time.monotonic())
 
     async def close(self) -> None:
         if self._shared:
