@@ -1,20 +1,16 @@
 """The orchestrator as an internal client sees it."""
 
 import asyncio
-import datetime
-import ipaddress
 
 import grpc
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 from grpc import StatusCode
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from breeze.common.settings import SettingsError
 from breeze.v1.orchestrator_pb2 import RelayRequest
+from tests.fakes.certificates import certificate
 from tests.fakes.client import eventually
 from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE
 from tests.fakes.rpc import METADATA, Rpc, failure
@@ -141,24 +137,6 @@ async def test_a_port_that_is_taken_is_named(stack, ollama, orchestrator):
         await stack.orchestrator(ollama, port=orchestrator.port)
     with pytest.raises(SettingsError, match=str(ollama.port)):
         await stack.gateway(orchestrator, port=ollama.port)
-
-
-def certificate(folder, name):
-    key = ec.generate_private_key(ec.SECP256R1())
-    subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
-    names = [x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(days=1)
-    signed = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, paths = serialization.Encoding.PEM, (folder / f"{name}.crt", folder / f"{name}.key")
-    paths[0].write_bytes(signed.public_bytes(pem))
-    paths[1].write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    )
-    return paths
 
 
 async def test_with_tls_only_a_client_that_trusts_the_certificate_is_served(

@@ -77,6 +77,11 @@ def stopped_without_text() -> BreezeError:
     return BreezeError("stopped", "The reply was stopped before it had any text.")
 
 
+def handled(error: BreezeError) -> BreezeError:
+    """Drops the traceback, whose frames hold the request, and often the error, in a cycle."""
+    return error.with_traceback(None)
+
+
 def error_code(error: BaseException) -> str:
     if isinstance(error, BreezeError):
         return error.code

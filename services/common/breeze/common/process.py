@@ -1,7 +1,6 @@
 """Runs one service as a process."""
 
 import asyncio
-import gc
 import logging
 import signal
 import sys
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
+from breeze.common.garbage import collect_when_quiet
 from breeze.common.logs import configure_logging
 from breeze.common.settings import ServiceSettings
 
@@ -35,10 +35,9 @@ def run_service(
         for signum in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(signum, stop.set)
         async with serving(settings):
-            # A full collection of all that was imported would pause every stream.
-            gc.freeze()
-            gc.set_threshold(20_000)
+            collecting = asyncio.create_task(collect_when_quiet())
             await stop.wait()
+            collecting.cancel()
 
     configure_logging(name, settings.log_level)
     # The event loop waits this long for the GIL whenever a worker thread is busy.

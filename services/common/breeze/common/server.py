@@ -15,7 +15,14 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from breeze.common.channels import KEEPALIVE, MESSAGE_SIZES
-from breeze.common.errors import BreezeError, Unauthenticated, error_code, trailers, unexpected
+from breeze.common.errors import (
+    BreezeError,
+    Unauthenticated,
+    error_code,
+    handled,
+    trailers,
+    unexpected,
+)
 from breeze.common.keys import check_key
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import ERRORS, REQUEST_SECONDS
@@ -74,7 +81,9 @@ def _reporting(method: Method, name: str, offered_id: str) -> Method:
                     # A write to a caller that has just gone.
                     raise asyncio.CancelledError from None
         except BreezeError as error:
-            await context.abort(error.status, error.message, trailers(error))
+            # gRPC keeps this frame in a cycle.
+            del request
+            await context.abort(error.status, error.message, trailers(handled(error)))
 
     return call
 

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from breeze.common.errors import BreezeError, unexpected
+from breeze.common.errors import BreezeError, handled, unexpected
 from breeze.common.keys import check_key
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import REQUEST_SECONDS
@@ -68,7 +68,7 @@ class Guard:
         except ClientDisconnect:
             pass
         except BreezeError as error:
-            await refusal(error)(scope, receive, send)
+            await refusal(handled(error))(scope, receive, send)
         except Exception:
             logger.exception("request failed")
             await refusal(unexpected())(scope, receive, send)

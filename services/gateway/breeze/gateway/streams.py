@@ -10,7 +10,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from breeze.common.errors import BreezeError, interrupted, unexpected
+from breeze.common.errors import BreezeError, handled, interrupted, unexpected
 from breeze.common.metrics import ERRORS
 from breeze.gateway.ndjson import HEARTBEAT, error_line, event_line
 from breeze.v1.chat_pb2 import Event
@@ -97,7 +97,7 @@ class EventStream(Response):
                 raise
             if not isinstance(failure, BreezeError):
                 logger.exception("a stream failed")
-            error = failure if isinstance(failure, BreezeError) else unexpected()
+            error = handled(failure) if isinstance(failure, BreezeError) else unexpected()
             ERRORS.labels(error.code).inc()
             logger.info("a stream ended in an error", extra={"code": error.code})
             last = error_line(error)

@@ -58,7 +58,7 @@ async def stream_answer(
     renew_at = 0.0
     try:
         async with asyncio.timeout(SILENCE_SECONDS) as deadline, client.open(body) as response:
-            with pacer.stream():
+            with pacer.stream() as rest:
                 while data := await _read(response):
                     reasoning, content = chunks.feed(data)
                     if not (reasoning or content):
@@ -72,7 +72,7 @@ async def stream_answer(
                         deadline.reschedule(now + STALL_SECONDS)
                     flowing = (reply.text or reply.reasoning) and not chunks.finish_reason
                     if flowing and (link := response.connection) and link.transport:
-                        await pacer.rest(link.transport)
+                        rest(link.transport)
     except TimeoutError:
         raise Unavailable("model_timeout", "The model stopped answering. Try again.") from None
     finally:

@@ -4,7 +4,7 @@ a token, so whatever the turns have produced since the last message goes out in 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 
-from breeze.common.errors import BreezeError
+from breeze.common.errors import BreezeError, handled
 from breeze.common.parts import Tails
 from breeze.common.server import Context, reported
 from breeze.orchestrator.reply import Listener
@@ -81,9 +81,13 @@ class RelayedTurns:
             with reported(method, action.request_id):
                 await self._run(action, tails, tell)
         except BreezeError as error:
+            handled(error)
             failure = self._batch.items.add(turn=number).failure
             failure.status = error.status.value[0]
             failure.code, failure.message = error.code, error.message
+        except asyncio.CancelledError:
+            # The task would keep it, and with it the whole turn, until a garbage collection.
+            pass
         finally:
             self._turns.pop(number, None)
             self._news.set()

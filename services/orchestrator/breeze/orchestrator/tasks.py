@@ -14,9 +14,11 @@ T = TypeVar("T")
 
 def failure(task: "asyncio.Task[None]") -> BreezeError | None:
     """How a turn's task ended, in words for the user."""
-    if task.cancelled():
+    try:
+        error = task.exception()
+    except asyncio.CancelledError:
+        # Only now does the task let go of it, and with it of the whole turn.
         return interrupted()
-    error = task.exception()
     if error is None or isinstance(error, BreezeError):
         return error
     logger.error("a turn failed", exc_info=error)
