@@ -1,6 +1,7 @@
 """JSON in, and lines of JSON out."""
 
 import json
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 
 from breeze.common.errors import BreezeError, InvalidInput, TooLarge
 from breeze.gateway.ndjson import error_line, event_line
-from breeze.gateway.parsing import INLINE_BYTES, parse_into
+from breeze.gateway.parsing import QUICK_VALUES, parse_into
 from breeze.gateway.responses import refusal
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import CompletionRequest
@@ -31,27 +32,28 @@ REQUESTS = st.fixed_dictionaries(
         "genui": st.text(),
     },
 )
-# A large body is read by another scanner.
-PADDING = st.sampled_from([0, INLINE_BYTES]).map(lambda size: b" " * size)
+# A body that may have many values is read by another scanner.
+SCANNERS = st.sampled_from([0, QUICK_VALUES])
 LINE_ENDS = st.sampled_from("\n\r\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029")
 
 
-def parse(body):
+def parse(body, quick=QUICK_VALUES):
     request = CompletionRequest(user_id="from the header")
-    parse_into(body, request, FIELDS)
+    with patch("breeze.gateway.parsing.QUICK_VALUES", quick):
+        parse_into(body, request, FIELDS)
     return request
 
 
-@given(REQUESTS, st.booleans(), PADDING)
-def test_a_request_arrives_as_it_was_sent(fields, escaped, padding):
+@given(REQUESTS, st.booleans(), SCANNERS)
+def test_a_request_arrives_as_it_was_sent(fields, escaped, quick):
     body = json.dumps(fields | {"user_id": "other", "userId": "other"}, ensure_ascii=escaped)
-    assert parse(body.encode() + padding) == CompletionRequest(**fields, user_id="from the header")
+    assert parse(body.encode(), quick) == CompletionRequest(**fields, user_id="from the header")
 
 
-@given(st.dictionaries(KEYS, ANY_JSON).map(json.dumps) | st.text(), PADDING)
-def test_any_body_is_read_or_refused_as_bad_input(body, padding):
+@given(st.dictionaries(KEYS, ANY_JSON).map(json.dumps) | st.text(), SCANNERS)
+def test_any_body_is_read_or_refused_as_bad_input(body, quick):
     try:
-        request = parse(body.encode() + padding)
+        request = parse(body.encode(), quick)
     except InvalidInput:
         return
     assert CompletionRequest.FromString(request.SerializeToString()) == request
@@ -68,7 +70,7 @@ def test_values_are_limited_even_in_a_field_that_is_ignored():
 
 def test_deep_nesting_in_a_large_body_is_bad_input():
     with pytest.raises(InvalidInput):
-        parse(b'{"other": ' + b"[" * INLINE_BYTES)
+        parse(b'{"other": ' + b"[" * QUICK_VALUES)
 
 
 def test_a_wrong_type_is_named_by_its_path():

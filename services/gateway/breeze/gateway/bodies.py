@@ -11,7 +11,10 @@ from breeze.common.limits import MAX_BODY_BYTES
 from breeze.common.parts import Tails
 from breeze.common.text import WHOLE_BYTES
 from breeze.gateway.backends import backends
-from breeze.gateway.parsing import INLINE_BYTES, parse_into
+from breeze.gateway.parsing import parse_into
+
+# A body of this size is parsed too quickly to hold up anything.
+INLINE_BYTES = 256 * 1024
 
 
 async def read_into(request: Request, message: Message, fields: Sequence[str]) -> Tails:

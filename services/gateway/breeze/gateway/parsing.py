@@ -14,8 +14,8 @@ from breeze.common.limits import MAX_BODY_VALUES, MAX_HISTORY_MESSAGES, MAX_OTHE
 from breeze.common.parts import TEXT_FIELDS, Tails
 from breeze.common.text import SLICE_CHARACTERS, Text, slices
 
-# A body of this size is parsed too quickly to hold up anything.
-INLINE_BYTES = 256 * 1024
+# json's C scanner reads so many values in a few milliseconds.
+QUICK_VALUES = 50_000
 
 _LONG_FIELDS = ("message", *TEXT_FIELDS)
 _TYPES: dict[int, tuple[type, str]] = {
@@ -53,8 +53,9 @@ def parse_into(body: bytes, message: Message, fields: Sequence[str]) -> Tails:
 
     Other keys and nulls are ignored, and an empty body is an empty object.
     """
-    large = len(body) > INLINE_BYTES
-    decoder = _patient_decoder() if large else json.JSONDecoder(strict=False)
+    # Every value but the outermost follows one of these.
+    few = len(body) < QUICK_VALUES or sum(map(body.count, b",[{")) < QUICK_VALUES
+    decoder = json.JSONDecoder(strict=False) if few else _patient_decoder()
     try:
         document = decoder.decode(body.decode("utf-8-sig") or "{}")
     except UnicodeDecodeError:
