@@ -54,10 +54,10 @@ async def test_a_resting_socket_gives_all_its_bytes_in_order(tmp_path, secure):
     async with await asyncio.start_server(write, "127.0.0.1", ssl=theirs, port=0) as server:
         reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname(), ssl=ours)
         with ExitStack() as streams:
-            rest, *_ = [streams.enter_context(pacer.stream()) for _ in range(20)]
+            rest, *_ = [streams.enter_context(pacer.stream(writer.transport)) for _ in range(20)]
             while data := await reader.read(2**16):
                 received += data
-                rest(writer.transport)
+                rest()
         writer.close()
         await writer.wait_closed()
     assert received.decode() == "".join(TOKENS)

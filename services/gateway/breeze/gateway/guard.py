@@ -14,6 +14,7 @@ from breeze.common.keys import check_key
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import REQUEST_SECONDS
 from breeze.gateway.responses import refusal
+from breeze.gateway.streams import SEND_BODY
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Guard:
         if scope["path"] == "/metrics" and not key:
             scheme, _, token = headers.get("authorization", "").partition(" ")
             key = token if scheme.lower() == "bearer" else ""
+        scope[SEND_BODY] = send
         IN_FLIGHT.inc()
         try:
             await self._answer(scope, receive, send_with_id, key)

@@ -23,6 +23,8 @@ T = TypeVar("T")
 HEARTBEAT_SECONDS = 4
 # A client that has read nothing for this long is hung up on.
 UNREAD_SECONDS = 30
+# In the scope: a `send` without the wrappers that only look at the start of a response.
+SEND_BODY = "breeze.send_body"
 
 _HEADERS = [
     (b"content-type", b"application/x-ndjson"),
@@ -69,15 +71,14 @@ class EventStream(Response):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._send = send
         try:
-            await while_connected(receive, self._relay(), self._beat)
+            await while_connected(receive, self._relay(scope[SEND_BODY]), self._beat)
         except asyncio.CancelledError:
             # uvicorn cancels a request when the grace period is over.
             if not self._started:
                 raise
             await self._end(error_line(interrupted()), 1)
 
-    async def _relay(self) -> None:
-        send = self._send
+    async def _relay(self, send: Send) -> None:
         try:
             async with aclosing(self._events) as events:
                 last = b""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import aiohttp
@@ -53,26 +54,13 @@ async def stream_answer(
     on_first_token: Callable[[], None],
 ) -> None:
     """Returns only if the reply is whole and has text."""
-    loop = asyncio.get_running_loop()
     chunks, filters = ChunkReader(), _Filters(reply)
-    renew_at = 0.0
     try:
         async with asyncio.timeout(SILENCE_SECONDS) as deadline, client.open(body) as response:
-            with pacer.stream() as rest:
-                while data := await _read(response):
-                    reasoning, content = chunks.feed(data)
-                    if not (reasoning or content):
-                        continue
-                    filters.feed(reasoning, content)
-                    # Moving the deadline for every token would cost more than relaying it.
-                    if (now := loop.time()) > renew_at:
-                        if not renew_at:
-                            on_first_token()
-                        renew_at = now + 10
-                        deadline.reschedule(now + STALL_SECONDS)
-                    flowing = (reply.text or reply.reasoning) and not chunks.finish_reason
-                    if flowing and (link := response.connection) and link.transport:
-                        rest(link.transport)
+            # In a task of its own, since every wake-up resumes all the coroutines of its task.
+            await asyncio.create_task(
+                _relay(response, chunks, filters, pacer, deadline, on_first_token)
+            )
     except TimeoutError:
         raise Unavailable("model_timeout", "The model stopped answering. Try again.") from None
     finally:
@@ -80,12 +68,31 @@ async def stream_answer(
     _conclude(reply, chunks)
 
 
-async def _read(response: aiohttp.ClientResponse) -> bytes:
-    try:
-        return await response.content.readany()
-    except aiohttp.ClientError:
-        # Whether the reply is whole shows in its finish reason.
-        return b""
+async def _relay(
+    response: aiohttp.ClientResponse,
+    chunks: ChunkReader,
+    filters: _Filters,
+    pacer: Pacer,
+    deadline: asyncio.Timeout,
+    on_first_token: Callable[[], None],
+) -> None:
+    clock, read, reply = asyncio.get_running_loop().time, response.content.readany, filters.reply
+    link, renew_at = response.connection, 0.0
+    # Whether the reply is whole shows in its finish reason.
+    with pacer.stream(link.transport if link else None) as rest, suppress(aiohttp.ClientError):
+        while data := await read():
+            reasoning, content = chunks.feed(data)
+            if not (reasoning or content):
+                continue
+            filters.feed(reasoning, content)
+            # Moving the deadline for every token would cost more than relaying it.
+            if (now := clock()) > renew_at:
+                if not renew_at:
+                    on_first_token()
+                renew_at = now + 10
+                deadline.reschedule(now + STALL_SECONDS)
+            if (reply.text or reply.reasoning) and not chunks.finish_reason and response.connection:
+                rest()
 
 
 def _conclude(reply: Reply, chunks: ChunkReader) -> None:

@@ -21,65 +21,72 @@ STREAMS_PER_SLOT = 8
 FREE_STREAMS = 4
 
 
+class _Stream:
+    __slots__ = ("_descriptor", "place", "resting", "transport")
+
+    def __init__(self, transport: asyncio.Transport, place: int) -> None:
+        self.transport, self.place, self.resting = transport, place, False
+        plain = not (transport.is_closing() or transport.get_extra_info("sslcontext"))
+        self._descriptor = transport.get_extra_info("socket").fileno() if plain else None
+
+    def read_while_paused(self) -> None:
+        """Resuming and pausing again would wake the process once more, when the next token comes.
+
+        TLS, the end of the stream and errors are left to the transport, once it has been resumed.
+        """
+        if self._descriptor is None or self.transport.is_closing():
+            return
+        try:
+            data = os.read(self._descriptor, 2**16)
+        except OSError:
+            return
+        if data:
+            cast(asyncio.Protocol, self.transport.get_protocol()).data_received(data)
+
+
 class Pacer:
     def __init__(self) -> None:
         self._streams = 0
         self._places = itertools.count()
-        self._due: dict[int, list[asyncio.Transport]] = {}
-        self._resting: set[asyncio.Transport] = set()
+        self._due: dict[int, list[_Stream]] = {}
+        self._loop = asyncio.get_running_loop()
 
     @contextmanager
-    def stream(self) -> Iterator[Callable[[asyncio.Transport], None]]:
+    def stream(self, transport: asyncio.Transport | None) -> Iterator[Callable[[], None]]:
         """Gives a function to call after a read, which may put off the next."""
+        stream = _Stream(transport, next(self._places)) if transport else None
         self._streams += 1
         try:
-            yield partial(self._rest, next(self._places))
+            yield partial(self._rest, stream)
         finally:
             self._streams -= 1
 
-    def _rest(self, place: int, transport: asyncio.Transport) -> None:
-        if self._streams <= FREE_STREAMS:
+    def _rest(self, stream: _Stream | None) -> None:
+        if stream is None or self._streams <= FREE_STREAMS:
             return
-        transport.pause_reading()
-        if transport in self._resting:
+        stream.transport.pause_reading()
+        if stream.resting:
             return
-        loop = asyncio.get_running_loop()
         # A timer may fire a millisecond early, which must not count as the slot before.
-        soonest = int((loop.time() + 0.002) / SLOT_SECONDS) + 1
+        soonest = int((self._loop.time() + 0.002) / SLOT_SECONDS) + 1
         cycle = min(1 + self._streams // STREAMS_PER_SLOT, LONGEST_CYCLE_SLOTS)
-        slot = soonest + (place - soonest) % cycle
+        slot = soonest + (stream.place - soonest) % cycle
         if slot not in self._due:
             self._due[slot] = []
-            loop.call_at(slot * SLOT_SECONDS, self._wake, slot)
-        self._due[slot].append(transport)
-        self._resting.add(transport)
+            self._loop.call_at(slot * SLOT_SECONDS, self._wake, slot)
+        self._due[slot].append(stream)
+        stream.resting = True
 
     def _wake(self, slot: int) -> None:
         due = self._due.pop(slot)
-        self._resting.difference_update(due)
-        try:
-            for transport in due:
-                _read_while_paused(transport)
-        finally:
-            # By then the readers have run, and most have asked for another rest.
-            asyncio.get_running_loop().call_soon(self._resume, due)
-
-    def _resume(self, transports: list[asyncio.Transport]) -> None:
-        for transport in transports:
-            if not (transport in self._resting or transport.is_closing()):
-                transport.resume_reading()
+        for stream in due:
+            stream.resting = False
+            stream.read_while_paused()
+        # By then the readers have run, and most have asked for another rest.
+        self._loop.call_soon(_resume, due)
 
 
-def _read_while_paused(transport: asyncio.Transport) -> None:
-    """Resuming and pausing again would wake the process once more, when the next token comes.
-
-    TLS, the end of the stream and errors are left to the transport, once it has been resumed.
-    """
-    if transport.is_closing() or transport.get_extra_info("sslcontext"):
-        return
-    try:
-        data = os.read(transport.get_extra_info("socket").fileno(), 2**16)
-    except OSError:
-        return
-    if data:
-        cast(asyncio.Protocol, transport.get_protocol()).data_received(data)
+def _resume(streams: list[_Stream]) -> None:
+    for stream in streams:
+        if not (stream.resting or stream.transport.is_closing()):
+            stream.transport.resume_reading()
