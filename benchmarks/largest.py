@@ -7,7 +7,7 @@ from benchmarks.deployment import PASSWORD, Deployment
 from benchmarks.rig import breeze_request
 from benchmarks.tokens import order
 from breeze.common.limits import MAX_BODY_BYTES, MAX_HISTORY_MESSAGES, MAX_IMAGES
-from breeze.common.text import WHOLE_BYTES
+from breeze.common.parsers import WHOLE_BYTES
 
 Body = dict[str, Any]
 

@@ -3,7 +3,8 @@
 import pytest
 from grpc import StatusCode
 
-from breeze.common.text import WHOLE_BYTES
+from breeze.common.errors import Unavailable
+from breeze.common.parsers import WHOLE_BYTES, Parsers
 from breeze.v1.orchestrator_pb2 import RelayRequest
 from tests.fakes.pictures import PIXEL, noise
 from tests.fakes.replies import DEFAULT_TITLE
@@ -56,6 +57,21 @@ async def test_a_giant_message_is_refused_and_not_cut(client, rpc, ollama):
 async def test_a_large_body_is_refused_with_its_cause(client, fields, status, cause):
     answer = await client.request("POST", "/completion", json={"message": GIANT, **fields})
     assert (answer.status, cause in answer.json["error"]) == (status, True)
+
+
+async def test_a_long_blank_is_as_blank_as_a_short_one(client, ollama):
+    blank = "\n" * 1_000_000
+    (await client.post("/completion", {"message": blank})).refusal(422)
+    history = [*RECENT, {"role": "assistant", "content": blank}]
+    assert (await client.chat("Why?", history=history, genui="off")).warnings == []
+    assert shown(ollama) == [["Which?", "This 🥧.", "Why?"]]
+
+
+async def test_a_parser_that_dies_asks_for_another_try():
+    parsers = Parsers()
+    with pytest.raises(Unavailable, match="Try again"):
+        await parsers.run("builtins:eval", ["__import__('os')._exit(1)"])
+    await parsers.close()
 
 
 @pytest.mark.parametrize("size", [10, WHOLE_BYTES + 1])

@@ -98,6 +98,15 @@ async def test_history_has_the_models_images_and_the_list_has_the_users(rpc):
     assert not any(message.images for message in read.history.messages)
 
 
+async def test_history_ends_before_a_message_that_the_response_has_no_room_for(rpc, monkeypatch):
+    monkeypatch.setattr("breeze.store.turns.MAX_BODY_BYTES", 2500)
+    await rpc.append("a" * 2000)
+    await rpc.append("b", images=["b" * 1000])
+    history = (await rpc.begin("And?")).history
+    assert [(m.content, len(m.images)) for m in history.messages] == [("b", 1)]
+    assert history.skipped_bytes == 2000
+
+
 async def test_the_oldest_images_yield_to_the_size_of_a_response(rpc, monkeypatch):
     monkeypatch.setattr("breeze.store.turns.MAX_BODY_BYTES", 2500)
     for letter in "abc":

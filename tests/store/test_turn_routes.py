@@ -74,6 +74,19 @@ async def test_a_giant_stored_message_is_kept_whole_and_left_out_of_prompts(acco
         assert ((await stream.finish()).text == giant) is True
 
 
+async def test_a_store_with_another_key_is_named_as_the_cause(stack, ollama, uri, database):
+    target = (await stack.store(uri, api_key="another-key")).address
+    orchestrator = await stack.orchestrator(ollama, store_target=target)
+    client = await stack.gateway(
+        orchestrator, store_target=target, rate_limit_completion="99/minute"
+    )
+    account = Account(client, add_user(database), f"/conversations/{'0' * 24}")
+    for text in ["Hi", "word " * 600_000] * 10:
+        for path in ("/turns", "/messages"):
+            body = {"message": text, "role": "user", "content": text}
+            assert "same API_KEY" in (await account.json("POST", path, body, 503))["error"]
+
+
 async def test_summarize_replaces_the_title(account):
     await account.append("Capital of France?")
     assert await account.json("POST", "/summarize") == {"title": DEFAULT_TITLE}

@@ -66,7 +66,9 @@ class History(_message.Message):
     """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___PromptMessage]:
-        """Whole messages, as few as hold `history_bytes` of content, or all that there are."""
+        """Whole messages, as few as hold `history_bytes` of content, or all that there are. With their
+        images and any question they hold at most 64 MiB.
+        """
 
     def __init__(
         self,

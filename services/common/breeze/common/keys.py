@@ -5,6 +5,9 @@ from collections.abc import Sequence
 
 from breeze.common.errors import Unauthenticated
 
+# In the initial metadata of a call that takes a stream, sent before any of it is read.
+KEY_ACCEPTED = "x-key-accepted"
+
 
 def check_key(given: str, keys: Sequence[str]) -> None:
     offered = given.strip().encode()

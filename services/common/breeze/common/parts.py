@@ -1,9 +1,13 @@
 """Carries the long strings of a gRPC message behind it, as `TextPart`s in further messages."""
 
+import asyncio
 from collections.abc import AsyncIterable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
+import grpc
+
 from breeze.common.errors import InvalidInput, TooLarge
+from breeze.common.keys import KEY_ACCEPTED
 from breeze.common.limits import MAX_GRPC_BYTES
 from breeze.common.text import SLICE_CHARACTERS, Text
 from breeze.v1.chat_pb2 import TextPart
@@ -73,12 +77,15 @@ class Tails:
                 text.add(part.text)
                 self._received += text.size
 
-    def check(self, **strings: int) -> None:
-        """`strings` is how many the message has in each field that takes parts."""
+    def check_size(self) -> None:
         if self._received > MAX_GRPC_BYTES:
             raise TooLarge(
                 "too_large", f"The parts are over the limit of {MAX_GRPC_BYTES >> 20} MiB."
             )
+
+    def check(self, **strings: int) -> None:
+        """`strings` is how many the message has in each field that takes parts."""
+        self.check_size()
         for field, item in self._texts:
             if not 0 <= item < strings.get(field, 0):
                 raise InvalidInput(
@@ -105,6 +112,21 @@ def scatter(head: M, tails: Tails) -> Iterator[M]:
     yield message
 
 
+async def upload(call: Any, head: object, tails: Tails) -> None:
+    """Writes a call's requests. If that fails, reading its answer says why."""
+    try:
+        # A write that meets a refusal makes gRPC forget the refusal's status.
+        if dict(iter(await call.initial_metadata())).get(KEY_ACCEPTED):
+            for message in scatter(head, tails):
+                await call.write(message)
+            await call.done_writing()
+    except (grpc.RpcError, asyncio.InvalidStateError):
+        pass
+    except BaseException:
+        call.cancel()
+        raise
+
+
 async def gather(messages: AsyncIterable[M]) -> tuple[M, Tails]:
     """The first message of such a stream, and the parts of all."""
     head, tails, more = None, Tails(), True
@@ -112,6 +134,7 @@ async def gather(messages: AsyncIterable[M]) -> tuple[M, Tails]:
     async for message in messages:
         head, more = message if head is None else head, message.more
         tails.receive(message.parts)
+    tails.check_size()
     # To a gRPC server, a call that was cancelled at first looks like one that has ended.
     if head is None or more:
         raise InvalidInput("invalid_request", "The call ended before its last request.")

@@ -23,7 +23,7 @@ from breeze.common.errors import (
     trailers,
     unexpected,
 )
-from breeze.common.keys import check_key
+from breeze.common.keys import KEY_ACCEPTED, check_key
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import ERRORS, REQUEST_SECONDS
 from breeze.common.settings import ServiceSettings, SettingsError
@@ -71,11 +71,13 @@ def reported(name: str, offered_id: str) -> Iterator[None]:
         )
 
 
-def _reporting(method: Method, name: str, offered_id: str) -> Method:
+def _reporting(method: Method, name: str, offered_id: str, takes_stream: bool) -> Method:
     async def call(request: object, context: Context) -> object:
         try:
             with reported(name, offered_id):
                 try:
+                    if takes_stream:
+                        await context.send_initial_metadata([(KEY_ACCEPTED, "true")])
                     return await method(request, context)
                 except grpc.aio.InternalError:
                     # A write to a caller that has just gone.
@@ -111,7 +113,9 @@ class _Guard(grpc.aio.ServerInterceptor):
             handler = handler._replace(request_deserializer=None)
         sides = (handler.request_streaming, handler.response_streaming)
         kind = "_".join("stream" if streaming else "unary" for streaming in sides)
-        method = _reporting(getattr(handler, kind), name, metadata.get("x-request-id", ""))
+        method = _reporting(
+            getattr(handler, kind), name, metadata.get("x-request-id", ""), sides[0]
+        )
         return handler._replace(**{kind: method})
 
 

@@ -8,8 +8,6 @@ from collections.abc import Iterator
 
 # At most a megabyte of UTF-8.
 SLICE_CHARACTERS = 2**18
-# Past this size even a thread holds the GIL for too long over a request, so a child parses it.
-WHOLE_BYTES = 6 * 2**20
 
 
 def byte_length(text: str) -> int:
@@ -19,20 +17,24 @@ def byte_length(text: str) -> int:
 class Text:
     """`len` is in characters, and `size` in bytes of UTF-8."""
 
-    __slots__ = ("_pieces", "size")
+    __slots__ = ("_pieces", "blank", "size")
 
     def __init__(self, *pieces: str) -> None:
-        self._pieces = list(pieces)
-        self.size = sum(map(byte_length, pieces))
+        self._pieces: list[str] = []
+        self.size, self.blank = 0, True
+        for piece in pieces:
+            self.add(piece)
 
     def add(self, piece: str) -> None:
         self._pieces.append(piece)
         self.size += byte_length(piece)
+        self.blank = self.blank and (not piece or piece.isspace())
 
     def after(self, head: str) -> "Text":
         joined = Text(head)
         joined._pieces += self._pieces
         joined.size += self.size
+        joined.blank &= self.blank
         return joined
 
     def slices(self) -> Iterator[str]:
@@ -47,11 +49,6 @@ class Text:
             if (characters := characters - len(piece)) <= 0:
                 break
         return "".join(taken)
-
-    @property
-    def blank(self) -> bool:
-        """A long text never is, which saves reading it all."""
-        return self.size <= SLICE_CHARACTERS and not str(self).strip()
 
     def __len__(self) -> int:
         return sum(map(len, self._pieces))

@@ -33,3 +33,5 @@ def serve() -> None:
         del data
         pickle.dump(answer, answers)
         answers.flush()
+        # An error's traceback holds all that the job made.
+        del answer

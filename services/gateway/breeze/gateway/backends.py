@@ -8,7 +8,7 @@ from starlette.requests import Request
 
 from breeze.common.channels import call_metadata
 from breeze.common.errors import calling
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.parsers import Parsers
 from breeze.gateway.rates import Rates
 from breeze.gateway.replicas import Replicas
 from breeze.gateway.settings import GatewaySettings
@@ -25,7 +25,7 @@ class Backends:
     replicas: Replicas
     rates: Rates
     store: grpc.aio.Channel
-    parsers: WorkerPool
+    parsers: Parsers
 
     def options(self, seconds: float) -> dict[str, Any]:
         """The key, the request id and the deadline of a gRPC call."""

@@ -8,8 +8,8 @@ from starlette.requests import Request
 
 from breeze.common.errors import TooLarge
 from breeze.common.limits import MAX_BODY_BYTES
+from breeze.common.parsers import WHOLE_BYTES
 from breeze.common.parts import Tails
-from breeze.common.text import WHOLE_BYTES
 from breeze.gateway.backends import backends
 from breeze.gateway.parsing import parse_into
 
@@ -24,11 +24,11 @@ async def read_into(request: Request, message: Message, fields: Sequence[str]) -
         return parse_into(b"".join(chunks), message, fields)
     if size <= WHOLE_BYTES:
         return await asyncio.to_thread(lambda: parse_into(b"".join(chunks), message, fields))
-    parsed: tuple[Message, Tails] = await backends(request).parsers.run(
+    filled, tails = await backends(request).parsers.run(
         "breeze.gateway.parsing:parse_apart", chunks, message, fields
     )
-    message.CopyFrom(parsed[0])
-    return parsed[1]
+    message.CopyFrom(filled)
+    return tails
 
 
 async def _read(request: Request) -> tuple[list[bytes], int]:

@@ -8,7 +8,7 @@ from starlette.routing import Route
 
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
-from breeze.common.parts import TEXT_FIELDS, message_texts, scatter
+from breeze.common.parts import TEXT_FIELDS, message_texts, upload
 from breeze.gateway.backends import STORE_SECONDS, backends
 from breeze.gateway.bodies import read_into
 from breeze.gateway.callers import header, named_user
@@ -85,10 +85,10 @@ async def append(request: Request) -> Response:
         **_address(request), idempotency_key=header(request, "Idempotency-Key")
     )
     tails = await read_into(request, asked, ("role", *TEXT_FIELDS))
+    call = ConversationServiceStub(to.store).AppendMessage(**to.options(STORE_SECONDS))
+    await upload(call, asked, tails)
     with calling("store"):
-        answer = await ConversationServiceStub(to.store).AppendMessage(
-            scatter(asked, tails), **to.options(STORE_SECONDS)
-        )
+        answer = await call
     return JsonStream(appended(answer.message, message_texts(asked, tails)), {}, 201)
 
 

@@ -9,8 +9,8 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 import uvicorn
 
 from breeze.common.channels import open_channel
+from breeze.common.parsers import Parsers
 from breeze.common.settings import SettingsError, split_address
-from breeze.common.worker_pool import WorkerPool
 from breeze.gateway.app import create_app
 from breeze.gateway.backends import Backends
 from breeze.gateway.rates import Rates
@@ -48,7 +48,7 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
             settings.rate_limit_storage,
         )
         store = open_channel(settings.store_target, settings)
-        parsers = WorkerPool(2)
+        parsers = Parsers()
         for resource in (replicas, rates, store, parsers):
             stack.push_async_callback(resource.close)
         await replicas.look_up()

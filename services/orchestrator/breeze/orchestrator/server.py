@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from breeze.common.channels import open_channel
 from breeze.common.metrics import serve_metrics
+from breeze.common.parsers import Parsers
 from breeze.common.server import Server
 from breeze.orchestrator import unpacking
 from breeze.orchestrator.admission import Admission
@@ -39,7 +40,8 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         web = Web(settings, fetcher)
         tracer = Tracer(settings)
         channel = open_channel(settings.store_target, settings)
-        for resource in (tracer, ollama, models, fetcher, web, channel):
+        parsers = Parsers()
+        for resource in (tracer, ollama, models, fetcher, web, channel, parsers):
             stack.push_async_callback(resource.close)
 
         admission = Admission(
@@ -49,7 +51,7 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         turns = Turns(models, admission, researcher, fetcher, tracer, Pacer())
         titler = Titler(models, admission, tracer)
         stored = StoredTurns(turns, titler, StoreClient(channel, settings), Tasks())
-        service = OrchestratorService(settings, turns, titler, stored, web.providers)
+        service = OrchestratorService(settings, turns, titler, stored, parsers, web.providers)
 
         server = Server(settings, ["breeze.v1.OrchestratorService"], unpacking.METHODS)
         add_OrchestratorServiceServicer_to_server(cast(Any, service), server.grpc)

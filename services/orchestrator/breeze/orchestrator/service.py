@@ -10,6 +10,7 @@ from typing import Any
 
 from breeze.common.errors import BreezeError, InvalidInput, Unavailable
 from breeze.common.mailbox import Mailbox
+from breeze.common.parsers import Parsers
 from breeze.common.parts import Tails
 from breeze.common.recent import remember
 from breeze.common.roles import Role
@@ -34,6 +35,7 @@ class OrchestratorService:
     turns: Turns
     titler: Titler
     stored: StoredTurns
+    parsers: Parsers
     search_providers: list[str]
     draining: bool = False
     served: dict[str, float] = field(default_factory=dict)
@@ -86,7 +88,7 @@ class OrchestratorService:
             await self._start_turn(action.start_turn, tails, listener)
 
     async def Completion(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.CompletionRequest, self.turns.fetcher.workers)
+        asked = await unpack(data, pb.CompletionRequest, self.parsers)
         await _stream(partial(self._complete, *asked), pb.CompletionResponse, context)
 
     async def Relay(self, requests: AsyncIterator[pb.RelayRequest], context: Context) -> None:
@@ -107,11 +109,11 @@ class OrchestratorService:
         return await self.titler.title(history, request.user_id, request.session_id)
 
     async def Summarize(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.SummarizeRequest, self.turns.fetcher.workers)
+        asked = await unpack(data, pb.SummarizeRequest, self.parsers)
         await context.write(pb.SummarizeResponse(title=await self._title(*asked)))
 
     async def StartTurn(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.StartTurnRequest, self.turns.fetcher.workers)
+        asked = await unpack(data, pb.StartTurnRequest, self.parsers)
         await _stream(partial(self._start_turn, *asked), pb.StartTurnResponse, context)
 
     async def ResumeTurn(self, request: pb.ResumeTurnRequest, context: Context) -> None:

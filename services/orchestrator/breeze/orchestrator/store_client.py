@@ -7,7 +7,7 @@ import grpc
 from breeze.common.channels import call_metadata
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
-from breeze.common.parts import Tails, gather, scatter
+from breeze.common.parts import Tails, gather, upload
 from breeze.common.settings import ServiceSettings
 from breeze.orchestrator.reply import Listener
 from breeze.v1.turns_pb2 import (
@@ -30,6 +30,9 @@ class StoreClient:
         self.turns = TurnServiceStub(channel)
         self._settings = settings
 
+    def _options(self, seconds: float = CALL_SECONDS) -> dict[str, Any]:
+        return {"metadata": call_metadata(self._settings), "timeout": seconds}
+
     async def call(
         self,
         method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]",
@@ -37,24 +40,23 @@ class StoreClient:
         seconds: float = CALL_SECONDS,
     ) -> Response:
         with calling("store"):
-            return await method(request, metadata=call_metadata(self._settings), timeout=seconds)
+            return await method(request, **self._options(seconds))
 
     async def begin(
         self, request: BeginTurnRequest, tails: Tails
     ) -> tuple[BeginTurnResponse, Tails]:
-        return await self._gather(self.turns.BeginTurn, scatter(request, tails))
+        call: Any = self.turns.BeginTurn(**self._options())
+        await upload(call, request, tails)
+        with calling("store"):
+            return await gather(call)
 
     async def history(self, request: ReadHistoryRequest) -> tuple[ReadHistoryResponse, Tails]:
-        return await self._gather(self.turns.ReadHistory, request)
-
-    async def _gather(self, method: Any, asked: object) -> tuple[Any, Tails]:
-        call = method(asked, metadata=call_metadata(self._settings), timeout=CALL_SECONDS)
+        call: Any = self.turns.ReadHistory(request, **self._options())
         with calling("store"):
             return await gather(call)
 
     async def follow(self, request: FollowReplyRequest, listener: Listener) -> None:
-        metadata = call_metadata(self._settings)
-        call: Any = self.turns.FollowReply(request, metadata=metadata, timeout=MAX_STREAM_SECONDS)
+        call: Any = self.turns.FollowReply(request, **self._options(MAX_STREAM_SECONDS))
         try:
             with calling("store"):
                 async for response in call:

@@ -5,9 +5,9 @@ from typing import TypeVar
 from google.protobuf.message import DecodeError
 
 from breeze.common.errors import InvalidInput
+from breeze.common.parsers import WHOLE_BYTES, Parsers
 from breeze.common.parts import Tails
-from breeze.common.text import WHOLE_BYTES, Text, slices
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.text import Text, slices
 from breeze.v1.orchestrator_pb2 import CompletionRequest, StartTurnRequest, SummarizeRequest
 
 R = TypeVar("R", CompletionRequest, StartTurnRequest, SummarizeRequest)
@@ -15,11 +15,10 @@ R = TypeVar("R", CompletionRequest, StartTurnRequest, SummarizeRequest)
 METHODS = ("Completion", "StartTurn", "Summarize")
 
 
-async def unpack(data: bytes, kind: type[R], workers: WorkerPool) -> tuple[R, Tails]:
+async def unpack(data: bytes, kind: type[R], parsers: Parsers) -> tuple[R, Tails]:
     if len(data) <= WHOLE_BYTES:
         return _parse(data, kind), Tails()
-    parsed: tuple[R, Tails] = await workers.run(f"{__name__}:take_apart", [data], kind)
-    return parsed
+    return await parsers.run(f"{__name__}:take_apart", [data], kind)
 
 
 def take_apart(data: bytes, kind: type[R]) -> tuple[R, Tails]:

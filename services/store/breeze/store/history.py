@@ -26,7 +26,7 @@ CONTENT_BYTES = {
         0,
     ]
 }
-# With one more message of the largest size, this is still within the limit on parts.
+# No window holds more.
 MAX_HISTORY_BYTES = 16 * 2**20
 TYPICAL_MESSAGE_BYTES = 350
 
@@ -52,11 +52,16 @@ class Histories:
         self._overflow = overflow
 
     async def tail(
-        self, conversation_id: ObjectId, wanted: int, *bounds: Document, image_bytes: int
+        self,
+        conversation_id: ObjectId,
+        wanted: int,
+        *bounds: Document,
+        room: int,
+        images: bool = True,
     ) -> Tail:
-        """`image_bytes` is shared with the text. The oldest images are left out to keep to it."""
+        """Text and images together keep to `room` bytes. The oldest images yield first."""
         wanted = min(wanted, MAX_HISTORY_BYTES)
-        fields = _FIELDS_WITH_IMAGES if image_bytes > 0 else _FIELDS
+        fields = _FIELDS_WITH_IMAGES if images else _FIELDS
         shown: list[Document] = []
         held = 0
         last = None
@@ -66,12 +71,17 @@ class Histories:
                 last = last or message
                 if more := held >= wanted:
                     break
-                if message.get("role") in PROMPT_ROLES:
-                    if "overflow" in message or message.get("images"):
-                        message = await self._complete(conversation_id, message, image_bytes - held)
-                        image_bytes -= sum(image.size for image in message["images"])
-                    held += _content_bytes(message)
-                    shown.append(message)
+                if message.get("role") not in PROMPT_ROLES:
+                    continue
+                size = _content_bytes(message)
+                if more := held + size > room:
+                    break
+                held += size
+                if "overflow" in message or message.get("images"):
+                    spare = room - held if images else 0
+                    message = await self._complete(conversation_id, message, spare)
+                    room -= sum(image.size for image in message["images"])
+                shown.append(message)
         history, tails = turns_pb2.History(), Tails()
         for index, message in enumerate(reversed(shown)):
             history.messages.add(**prompt_fields(message, tails, "history", index))
@@ -117,9 +127,10 @@ class Histories:
         message = {**message, "conversationId": conversation_id}
         moved, inline = message.get("overflow", {}), message.get("images") or []
         source = "modelImages" if "modelImages" in moved else "images"
-        fits = moved.get(source, sum(map(len, inline))) <= room - moved.get("content", 0)
+        fits = moved.get(source, sum(map(len, inline))) <= room
         images = await self._overflow.load(message, source) if fits else []
-        (content,) = await self._overflow.load(message, "content")
+        # The chunks are gone if the message has just been deleted.
+        (content,) = await self._overflow.load(message, "content") or [Text()]
         return {**message, "content": content, "images": images, "ready": source == "modelImages"}
 
     async def _position(
@@ -147,6 +158,8 @@ class Histories:
 
 
 def _content_bytes(message: Document) -> int:
+    if moved := message.get("overflow", {}).get("content"):
+        return int(moved)
     content = message.get("content") or ""
     return content.size if isinstance(content, Text) else byte_length(content)
 

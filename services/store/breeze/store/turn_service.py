@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 
 from breeze.common.errors import NotFound
+from breeze.common.limits import MAX_BODY_BYTES
 from breeze.common.parts import gather, scatter
 from breeze.common.server import Context
 from breeze.store.conversations import Conversations
@@ -75,7 +76,9 @@ class TurnService(TurnServiceServicer):
     ) -> None:
         with self._available():
             found = await self._conversations.get(request.user_id, request.conversation_id)
-            tail = await self._histories.tail(found["_id"], request.history_bytes, image_bytes=0)
+            tail = await self._histories.tail(
+                found["_id"], request.history_bytes, room=MAX_BODY_BYTES, images=False
+            )
         for response in scatter(pb.ReadHistoryResponse(history=tail.history), tail.tails):
             await context.write(response)
 

@@ -102,7 +102,7 @@ class Turns:
             self._histories.tail(
                 conversation_id,
                 0 if request.from_id else request.history_bytes,
-                image_bytes=MAX_BODY_BYTES,
+                room=MAX_BODY_BYTES,
             ),
         )
         for other in found:
@@ -198,7 +198,7 @@ class Turns:
         self, conversation_id: ObjectId, message: Document, request: BeginTurnRequest, room: int
     ) -> Tail:
         return await self._histories.tail(
-            conversation_id, request.history_bytes, earlier(message), image_bytes=room
+            conversation_id, request.history_bytes, earlier(message), room=room
         )
 
 
