@@ -4,21 +4,25 @@ import asyncio
 import gc
 import time
 
-# A full collection takes about 50 ms at 1,000 streams, and a few below this many tasks.
+YOUNG_SECONDS = 0.25
+# A full collection takes about 60 ms at 1,000 streams, and a few below this many tasks.
 QUIET_TASKS = 200
 QUIET_SECONDS = 5
 BUSY_SECONDS = 600
 
 
-async def collect_when_quiet() -> None:
-    """The usual trigger counts objects, so it fires at the height of a load, and never for a few
-    cycles that each hold a large request."""
+async def collect_by_the_clock() -> None:
+    """The usual trigger is the growth in objects. So it fires at the height of a load, with all
+    the running turns to look at, and never for a few cycles that each hold a large request."""
     # What was imported need never be looked at again.
     gc.freeze()
-    gc.set_threshold(5_000, 1, 2**30)
-    last = time.monotonic()
+    gc.disable()
+    last_full = time.monotonic()
     while True:
-        await asyncio.sleep(QUIET_SECONDS)
-        if len(asyncio.all_tasks()) < QUIET_TASKS or time.monotonic() > last + BUSY_SECONDS:
+        await asyncio.sleep(YOUNG_SECONDS)
+        age = time.monotonic() - last_full
+        if age > BUSY_SECONDS or (age > QUIET_SECONDS and len(asyncio.all_tasks()) < QUIET_TASKS):
             gc.collect()
-            last = time.monotonic()
+            last_full += age
+        else:
+            gc.collect(0)

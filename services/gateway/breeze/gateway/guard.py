@@ -49,6 +49,8 @@ class Guard:
         try:
             await self._answer(scope, receive, send_with_id, key)
         finally:
+            # It refers back to the scope.
+            del scope[SEND_BODY]
             IN_FLIGHT.dec()
             seconds = time.monotonic() - started
             # The route's pattern: its path and query hold ids and search words.

@@ -13,10 +13,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import cast
 
-SLOT_SECONDS = 0.01
-# No token may wait 100 ms, and this leaves 30 of them for the rest of its way.
-LONGEST_CYCLE_SLOTS = 7
-STREAMS_PER_SLOT = 8
+SLOT_SECONDS = 0.019
+# No token may wait 100 ms, and this leaves 24 of them for the rest of its way. Fewer, longer
+# slots cost less CPU, since each wakes the orchestrator and the gateway.
+LONGEST_CYCLE_SLOTS = 4
+STREAMS_PER_SLOT = 16
 # Up to this many streams, every token is relayed at once.
 FREE_STREAMS = 4
 
