@@ -1,5 +1,7 @@
 """The client side of gRPC."""
 
+from typing import Any
+
 import grpc
 
 from breeze.common.limits import MAX_GRPC_BYTES
@@ -55,3 +57,8 @@ def open_channel(
 
 def call_metadata(settings: ServiceSettings) -> tuple[tuple[str, str], ...]:
     return ("x-api-key", settings.api_key[0]), ("x-request-id", request_id.get())
+
+
+def call_options(settings: ServiceSettings, seconds: float) -> dict[str, Any]:
+    """The key, the request id and the deadline of a gRPC call."""
+    return {"metadata": call_metadata(settings), "timeout": seconds}

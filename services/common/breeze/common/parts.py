@@ -21,10 +21,11 @@ TEXT_FIELDS = ("content", "reasoning", "images")
 HEAD_CHARACTERS = 2 * SLICE_CHARACTERS
 
 
-def parts(field: str, item: int, text: Text) -> Iterator[dict[str, Any]]:
+def parts(field: str, texts: Iterable[Text], first_item: int = 0) -> Iterator[dict[str, Any]]:
     """The fields of `TextPart`s. An empty text also gets one."""
-    for piece in text.slices() if text.size else [""]:
-        yield {"field": field, "item": item, "text": piece}
+    for item, text in enumerate(texts, first_item):
+        for piece in text.slices() if text.size else [""]:
+            yield {"field": field, "item": item, "text": piece}
 
 
 class Tails:
@@ -60,7 +61,7 @@ class Tails:
         """The `parts` of each further message: at most 2 MiB of text."""
         batch, characters = [], 0
         for (field, item), text in self._texts.items():
-            for part in parts(field, item, text):
+            for part in parts(field, [text], item):
                 batch.append(TextPart(**part))
                 if (characters := characters + len(part["text"])) >= SLICE_CHARACTERS:
                     yield batch

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import grpc
 from starlette.requests import Request
 
-from breeze.common.channels import call_metadata
+from breeze.common.channels import call_options
 from breeze.common.errors import calling
 from breeze.common.parsers import Parsers
 from breeze.gateway.rates import Rates
@@ -28,8 +28,7 @@ class Backends:
     parsers: Parsers
 
     def options(self, seconds: float) -> dict[str, Any]:
-        """The key, the request id and the deadline of a gRPC call."""
-        return {"metadata": call_metadata(self.settings), "timeout": seconds}
+        return call_options(self.settings, seconds)
 
     async def ask_store(
         self, method: "grpc.aio.UnaryUnaryMultiCallable[Asked, Answered]", request: Asked

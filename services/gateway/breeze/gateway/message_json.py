@@ -62,7 +62,6 @@ async def appended(message: pb.Message, texts: dict[str, list[Text]]) -> AsyncGe
     written = OpenMessage(message)
     yield written.opening
     for field, items in texts.items():
-        for item, text in enumerate(items):
-            for part in parts(field, item, text):
-                yield written.add(**part)
+        for part in parts(field, items):
+            yield written.add(**part)
     yield written.close()

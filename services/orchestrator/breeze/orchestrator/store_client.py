@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 import grpc
 
-from breeze.common.channels import call_metadata
+from breeze.common.channels import call_options
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
 from breeze.common.parts import Tails, gather, upload
@@ -30,9 +30,6 @@ class StoreClient:
         self.turns = TurnServiceStub(channel)
         self._settings = settings
 
-    def _options(self, seconds: float = CALL_SECONDS) -> dict[str, Any]:
-        return {"metadata": call_metadata(self._settings), "timeout": seconds}
-
     async def call(
         self,
         method: "grpc.aio.UnaryUnaryMultiCallable[Request, Response]",
@@ -40,23 +37,25 @@ class StoreClient:
         seconds: float = CALL_SECONDS,
     ) -> Response:
         with calling("store"):
-            return await method(request, **self._options(seconds))
+            return await method(request, **call_options(self._settings, seconds))
 
     async def begin(
         self, request: BeginTurnRequest, tails: Tails
     ) -> tuple[BeginTurnResponse, Tails]:
-        call: Any = self.turns.BeginTurn(**self._options())
+        call: Any = self.turns.BeginTurn(**call_options(self._settings, CALL_SECONDS))
         await upload(call, request, tails)
         with calling("store"):
             return await gather(call)
 
     async def history(self, request: ReadHistoryRequest) -> tuple[ReadHistoryResponse, Tails]:
-        call: Any = self.turns.ReadHistory(request, **self._options())
+        call: Any = self.turns.ReadHistory(request, **call_options(self._settings, CALL_SECONDS))
         with calling("store"):
             return await gather(call)
 
     async def follow(self, request: FollowReplyRequest, listener: Listener) -> None:
-        call: Any = self.turns.FollowReply(request, **self._options(MAX_STREAM_SECONDS))
+        call: Any = self.turns.FollowReply(
+            request, **call_options(self._settings, MAX_STREAM_SECONDS)
+        )
         try:
             with calling("store"):
                 async for response in call:

@@ -23,11 +23,7 @@ LEAST_KEPT = 0.3
 
 
 def message_tokens(message: Message, counter: TokenCounter, limit: int) -> int:
-    text = counter.count_up_to(message.content, limit)
-    if message.omitted:
-        sample = message.content[:4096]
-        whole = len(message.content) + message.omitted
-        text = max(limit + 1, counter.count(sample) * whole // len(sample))
+    text = counter.count_up_to(message.content, limit, message.omitted)
     return text + MESSAGE_TOKENS + IMAGE_TOKENS * len(message.images)
 
 

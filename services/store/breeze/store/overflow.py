@@ -3,7 +3,7 @@
 A message's `overflow` maps each such field to its size in bytes.
 """
 
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from itertools import islice
 
 from bson import ObjectId
@@ -23,10 +23,6 @@ _LISTS = ("images", "modelImages")
 
 def _items(message: Document, field: str) -> list[str]:
     return list(message.get(field) or ()) if field in _LISTS else [message.get(field) or ""]
-
-
-def _parts(field: str, texts: Iterable[Text]) -> Iterator[Document]:
-    return (part for item, text in enumerate(texts) for part in parts(field, item, text))
 
 
 def is_large(message: Document) -> bool:
@@ -63,7 +59,7 @@ def divide(message: Document, texts: dict[str, list[Text]]) -> tuple[Document, I
     if moved:
         document["overflow"] = moved
     owner = {"conversationId": message["conversationId"], "messageId": message["_id"]}
-    pieces = (piece for field in moved for piece in _parts(field, texts[field]))
+    pieces = (piece for field in moved for piece in parts(field, texts[field]))
     return document, ({**owner, "n": n, **piece} for n, piece in enumerate(pieces))
 
 
@@ -78,7 +74,7 @@ class Overflow:
     async def parts(self, message: Document, field: str) -> AsyncIterator[Document]:
         """Of a field, whether it is in the document or in chunks."""
         if field not in message.get("overflow", ()):
-            for part in _parts(field, map(Text, _items(message, field))):
+            for part in parts(field, map(Text, _items(message, field))):
                 yield part
             return
         query = {
