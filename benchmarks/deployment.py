@@ -6,7 +6,7 @@ from itertools import count
 from benchmarks import scripts
 from benchmarks.client import Exchange, connect
 from benchmarks.rig import Breeze, breeze_request, start_breeze, start_model
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.processes import CACHE, Process, Stack, free_port
 
 PASSWORD = "correct horse battery"

@@ -14,11 +14,17 @@ from typing import Any
 
 from breeze.common.errors import BreezeError
 from breeze.common.settings import SettingsError
-from breeze.orchestrator.acquire import Decision, Offer, read_decision, schema_request, tool_request
-from breeze.orchestrator.model_client import ModelClient
-from breeze.orchestrator.prompt import system_prompt, today
+from breeze.orchestrator.prompts.building import system_prompt, today
+from breeze.orchestrator.servers.completions import ModelClient
 from breeze.orchestrator.settings import OrchestratorSettings
-from breeze.orchestrator.web.urls import user_urls
+from breeze.orchestrator.tools.deciding import (
+    Decision,
+    Offer,
+    read_decision,
+    schema_request,
+    tool_request,
+)
+from breeze.orchestrator.tools.web.urls import user_urls
 
 PROMPTS = Path(__file__).with_name("prompts.jsonl")
 STYLES = ("tools", "schema")

@@ -7,10 +7,10 @@ import threading
 import time
 from pathlib import Path
 
-from breeze.cli.backends import accepts, free_address
 from breeze.cli.errors import CommandError
+from breeze.cli.launcher.backends import accepts, free_address
+from breeze.cli.launcher.supervisor import Supervisor
 from breeze.cli.settings import CliSettings, reachable, write_private
-from breeze.cli.supervisor import Supervisor
 from breeze.cli.terminal import say
 from breeze.cli.up import up
 from breeze.common.settings import Address, SettingsError, Url, split_address

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 
 import psutil
 
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.client import eventually
 from tests.fakes.processes import CACHE, Process
 

@@ -5,8 +5,8 @@ import pytest
 from rich.console import Console
 from rich.text import Text
 
-from breeze.cli.chat_view import reply_view
-from breeze.cli.chat_widgets import draw
+from breeze.cli.chat.view import reply_view
+from breeze.cli.chat.widgets import draw
 from breeze.common.widgets import read_widget
 from tests.fakes.widgets import CARD, COMPARISON, LINES, METRICS, PIE, TABLE, TABS, WIDGETS, fenced
 

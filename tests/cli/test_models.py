@@ -8,9 +8,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from typer.testing import CliRunner
 
-from breeze.cli import welcome
+from breeze.cli.launcher import welcome
+from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.main import app
-from breeze.cli.ollama import Ollama
 from breeze.orchestrator.settings import STARTER_MODEL, OrchestratorSettings
 
 # What Ollama 0.24 says when it is offline.

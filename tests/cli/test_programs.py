@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from breeze.cli import programs
 from breeze.cli.errors import CommandError
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher import programs
+from breeze.cli.launcher.programs import find_or_fetch
 
 
 class Channel:

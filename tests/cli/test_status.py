@@ -7,8 +7,8 @@ import pytest
 from grpc_health.v1 import health_pb2
 from typer.testing import CliRunner
 
+from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.main import app
-from breeze.cli.programs import find_or_fetch
 from breeze.cli.status import check_replica, check_store, check_valkey
 from breeze.common.settings import ServiceSettings
 from breeze.v1 import orchestrator_pb2

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from breeze.cli.errors import CommandError
-from breeze.cli.supervisor import Supervisor
+from breeze.cli.launcher.supervisor import Supervisor
 from tests.cli.launch import alive
 from tests.fakes.client import eventually
 

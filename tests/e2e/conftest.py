@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from breeze.cli.installing import import_model
-from breeze.cli.ollama import Ollama
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.installing import import_model
+from breeze.cli.launcher.ollama import Ollama
+from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.client import eventually
 from tests.fakes.processes import CACHE, Process, free_port
 

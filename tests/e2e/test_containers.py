@@ -14,7 +14,7 @@ import pymongo
 import pytest
 import yaml
 
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from tests.cli.launch import breeze_up, path_with, run

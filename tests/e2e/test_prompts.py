@@ -6,9 +6,9 @@ from itertools import product, starmap
 import pytest
 from jsonschema import Draft202012Validator
 
-from breeze.orchestrator.acquire import Offer, read_decision, schema_request
-from breeze.orchestrator.model_client import ModelClient
-from breeze.orchestrator.widgets.prompt import widget_prompt
+from breeze.orchestrator.prompts.widgets import widget_prompt
+from breeze.orchestrator.servers.completions import ModelClient
+from breeze.orchestrator.tools.deciding import Offer, read_decision, schema_request
 
 URLS = ["https://example.com/"]
 OFFERS = list(filter(None, starmap(Offer, product([True, False], [URLS, []], [True, False]))))

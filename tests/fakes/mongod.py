@@ -8,7 +8,7 @@ from pathlib import Path
 import pymongo
 import pytest
 
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 
 CACHE = Path(__file__).parents[2] / ".cache"
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.rates import Counts
 from breeze.gateway.settings import GatewaySettings
 from tests.fakes.processes import CACHE, free_port

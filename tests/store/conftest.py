@@ -51,4 +51,4 @@ async def account(stack, store, database):
 
 @pytest.fixture
 def cheap_hashes(monkeypatch):
-    monkeypatch.setattr("breeze.store.passwords.COST", 4)
+    monkeypatch.setattr("breeze.store.accounts.passwords.COST", 4)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from breeze.cli.programs import find_or_fetch
+from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings

@@ -10,11 +10,11 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from breeze.cli.backends import OllamaSettings, running_ollama, start_ollama
 from breeze.cli.errors import CommandError
-from breeze.cli.installing import first_model, import_model, local_models, pull
-from breeze.cli.ollama import Ollama
-from breeze.cli.supervisor import Supervisor
+from breeze.cli.launcher.backends import OllamaSettings, running_ollama, start_ollama
+from breeze.cli.launcher.installing import first_model, import_model, local_models, pull
+from breeze.cli.launcher.ollama import Ollama
+from breeze.cli.launcher.supervisor import Supervisor
 from breeze.cli.terminal import say
 
 models = typer.Typer(

@@ -5,7 +5,8 @@ import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from breeze.cli.backends import (
+from breeze.cli.errors import CommandError
+from breeze.cli.launcher.backends import (
     OllamaSettings,
     accepts,
     free_address,
@@ -15,14 +16,13 @@ from breeze.cli.backends import (
     start_mongod,
     start_ollama,
 )
-from breeze.cli.errors import CommandError
-from breeze.cli.installing import first_model
+from breeze.cli.launcher.installing import first_model
+from breeze.cli.launcher.programs import find_or_fetch
+from breeze.cli.launcher.supervisor import Supervisor
+from breeze.cli.launcher.welcome import describe_models, warn_of_idle_gpu, welcome
 from breeze.cli.probes import http_status
-from breeze.cli.programs import find_or_fetch
 from breeze.cli.settings import CliSettings, reachable, write_private
-from breeze.cli.supervisor import Supervisor
 from breeze.cli.terminal import say, warn
-from breeze.cli.welcome import describe_models, warn_of_idle_gpu, welcome
 from breeze.common.settings import SettingsError
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings

@@ -12,7 +12,7 @@ from breeze.common.errors import Unavailable
 from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
 from breeze.common.settings import SettingsError
-from breeze.store.conversation_service import ConversationService
+from breeze.store.accounts.users import Users
 from breeze.store.conversations import Conversations
 from breeze.store.database import Database
 from breeze.store.edits import Edits
@@ -22,12 +22,12 @@ from breeze.store.leases import SWEEP_SECONDS, Leases
 from breeze.store.messages import Messages
 from breeze.store.overflow import Overflow
 from breeze.store.replies import Replies
+from breeze.store.rpc.conversations import ConversationService
+from breeze.store.rpc.turns import TurnService
+from breeze.store.rpc.users import UserService
 from breeze.store.search import Search
 from breeze.store.settings import StoreSettings
-from breeze.store.turn_service import TurnService
 from breeze.store.turns import Turns
-from breeze.store.user_service import UserService
-from breeze.store.users import Users
 from breeze.v1 import store_pb2_grpc, turns_pb2_grpc
 
 logger = logging.getLogger(__name__)

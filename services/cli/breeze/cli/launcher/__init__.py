@@ -1,0 +1,1 @@
+"""Fetching, starting and watching the programs that Breeze runs."""

@@ -1,0 +1,178 @@
+"""The gRPC methods."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from breeze.common.errors import BreezeError, InvalidInput, Unavailable
+from breeze.common.mailbox import Mailbox
+from breeze.common.parsers import Parsers
+from breeze.common.parts import Tails
+from breeze.common.recent import remember
+from breeze.common.roles import Role
+from breeze.common.server import Context
+from breeze.orchestrator.chat.question import read_history, read_question
+from breeze.orchestrator.chat.reply import Listener, Reply
+from breeze.orchestrator.rpc.relay import RelayedTurns
+from breeze.orchestrator.rpc.unpacking import unpack
+from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.turns.stored import StoredTurns
+from breeze.orchestrator.turns.tasks import failure
+from breeze.orchestrator.turns.titles import Titler
+from breeze.orchestrator.turns.turn import Turns
+from breeze.v1 import orchestrator_pb2 as pb
+from breeze.v1.chat_pb2 import Done, Event
+from breeze.v1.turns_pb2 import FollowReplyRequest, StopReplyRequest
+
+
+@dataclass
+class OrchestratorService:
+    settings: OrchestratorSettings
+    turns: Turns
+    titler: Titler
+    stored: StoredTurns
+    parsers: Parsers
+    search_providers: list[str]
+    draining: bool = False
+    served: dict[str, float] = field(default_factory=dict)
+    relays: set[RelayedTurns] = field(default_factory=set)
+    replica_id: str = field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def problem(self) -> BreezeError | None:
+        if self.draining:
+            return Unavailable("shutting_down", "The server is restarting. Try again in a moment.")
+        return self.turns.models.catalog.problem
+
+    def _check_ready(self) -> None:
+        if problem := self.problem:
+            raise Unavailable(problem.code, problem.message)
+
+    def drain(self) -> None:
+        self.draining = True
+        for relay in self.relays:
+            relay.close_when_idle()
+
+    async def _complete(
+        self, request: pb.CompletionRequest, tails: Tails, listener: Listener
+    ) -> None:
+        question = await read_question(request, tails)
+        self._check_ready()
+        ticket = await self.turns.admit(question)
+        try:
+            reply = Reply(listener)
+            await self.turns.run(question, ticket, reply)
+        finally:
+            self.turns.admission.leave(ticket)
+        reply.finish()
+
+    async def _start_turn(
+        self, request: pb.StartTurnRequest, tails: Tails, listener: Listener
+    ) -> None:
+        self._check_ready()
+        await self.stored.run(request, tails, listener)
+
+    async def _relayed(self, action: pb.RelayAction, tails: Tails, listener: Listener) -> None:
+        if action.conversation:
+            remember(self.served, action.conversation[:64], time.monotonic())
+        if action.HasField("completion"):
+            await self._complete(action.completion, tails, listener)
+        elif action.HasField("summarize"):
+            listener(Event(text=await self._title(action.summarize, tails)))
+            listener(Event(done=Done()))
+        else:
+            await self._start_turn(action.start_turn, tails, listener)
+
+    async def Completion(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.CompletionRequest, self.parsers)
+        await _stream(partial(self._complete, *asked), pb.CompletionResponse, context)
+
+    async def Relay(self, requests: AsyncIterator[pb.RelayRequest], context: Context) -> None:
+        relay = RelayedTurns(self._relayed)
+        self.relays.add(relay)
+        if self.draining:
+            relay.close_when_idle()
+        try:
+            await relay.serve(requests, context)
+        finally:
+            self.relays.remove(relay)
+
+    async def _title(self, request: pb.SummarizeRequest, tails: Tails) -> str:
+        tails.check(history=len(request.history))
+        if not (history := await read_history(request.history, tails)):
+            raise InvalidInput("empty_history", "history is empty. Send at least one message.")
+        self._check_ready()
+        return await self.titler.title(history, request.user_id, request.session_id)
+
+    async def Summarize(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.SummarizeRequest, self.parsers)
+        await context.write(pb.SummarizeResponse(title=await self._title(*asked)))
+
+    async def StartTurn(self, data: bytes, context: Context) -> None:
+        asked = await unpack(data, pb.StartTurnRequest, self.parsers)
+        await _stream(partial(self._start_turn, *asked), pb.StartTurnResponse, context)
+
+    async def ResumeTurn(self, request: pb.ResumeTurnRequest, context: Context) -> None:
+        reply = FollowReplyRequest(
+            user_id=request.user_id,
+            conversation_id=request.conversation_id,
+            reply_id=request.message_id,
+        )
+        await _stream(partial(self.stored.store.follow, reply), pb.ResumeTurnResponse, context)
+
+    async def StopTurn(self, request: pb.StopTurnRequest, _: Context) -> pb.StopTurnResponse:
+        reply = StopReplyRequest(
+            user_id=request.user_id,
+            conversation_id=request.conversation_id,
+            reply_id=request.message_id,
+        )
+        await self.stored.store.call(self.stored.store.turns.StopReply, reply)
+        return pb.StopTurnResponse()
+
+    async def SummarizeConversation(
+        self, request: pb.SummarizeConversationRequest, _: Context
+    ) -> pb.SummarizeConversationResponse:
+        self._check_ready()
+        title = await self.stored.retitle(request.user_id, request.conversation_id)
+        return pb.SummarizeConversationResponse(title=title)
+
+    async def GetStatus(self, request: pb.GetStatusRequest, _: Context) -> pb.GetStatusResponse:
+        catalog, admission = self.turns.models.catalog, self.turns.admission
+        serving = {role: choice.model.name for role, choice in catalog.choices.items()}
+        configured = self.settings.models
+        return pb.GetStatusResponse(
+            replica_id=self.replica_id,
+            problem=self.problem.message if self.problem else "",
+            running_turns=len(admission.running),
+            queued_turns=len(admission.queued),
+            max_concurrent_turns=admission.slots,
+            max_queued_turns=admission.places,
+            roles=[
+                pb.RoleStatus(role=role, configured=configured[role], serving=serving.get(role, ""))
+                for role in Role
+            ],
+            models=catalog.describe(),
+            ollama_version=catalog.version,
+            search_providers=self.search_providers,
+            tracing=self.turns.tracer.enabled,
+            conversations={key: time.monotonic() - at for key, at in self.served.items()},
+        )
+
+
+async def _stream(
+    work: Callable[[Listener], Coroutine[Any, Any, None]],
+    response: type[pb.CompletionResponse | pb.StartTurnResponse | pb.ResumeTurnResponse],
+    context: Context,
+) -> None:
+    mailbox = Mailbox()
+    working = asyncio.create_task(work(mailbox.put))
+    working.add_done_callback(lambda _: mailbox.close(failure(working)))
+    try:
+        async for event in mailbox:
+            await context.write(response(event=event))
+    finally:
+        working.cancel()

@@ -1,0 +1,179 @@
+"""What this replica's Ollama has installed and loaded, kept current so that no turn must ask."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from breeze.common.errors import BreezeError
+from breeze.common.roles import Role
+from breeze.orchestrator.calls.plan import Choice, Model, choose_models, no_model
+from breeze.orchestrator.metrics import MODEL_LOADS
+from breeze.orchestrator.servers.completions import unreachable
+from breeze.orchestrator.servers.ollama import Listed, Ollama
+from breeze.orchestrator.servers.tokens import TokenCounter
+from breeze.orchestrator.settings import STARTER_MODEL, ModelSettings, full_name
+from breeze.v1.orchestrator_pb2 import ModelStatus
+
+logger = logging.getLogger(__name__)
+
+SMALLEST_DEFAULT_WINDOW = 4096
+REFRESH_SECONDS = 2
+
+
+@dataclass
+class _Entry:
+    model: Model
+    digest: str
+    weights: str
+    trained_window: int
+    # What our own load gave. Another client's runner may have a window that we will not get.
+    own_window: int = 0
+    window: int = 0
+    counter: TokenCounter | None = None
+    preparing: asyncio.Lock = field(default_factory=asyncio.Lock)
+    evictions: deque[float] = field(default_factory=lambda: deque(maxlen=1000))
+
+
+class Catalog:
+    def __init__(self, ollama: Ollama, settings: ModelSettings) -> None:
+        self.choices: dict[Role, Choice] = {}
+        self.loaded: set[str] = set()
+        self.problem: BreezeError | None = unreachable()
+        self.version = ""
+        self._ollama = ollama
+        self._settings = settings
+        # The names that the operator wrote, by full name.
+        self._wanted = {full_name(n): n for n in (STARTER_MODEL, *settings.models.values())}
+        self._entries: dict[str, _Entry] = {}
+        # The weights of each model that has been shown, by digest.
+        self._weights: dict[str, str] = {}
+        self._stale = asyncio.Event()
+        self._guesser = TokenCounter()
+
+    async def follow(self, on_refresh: Callable[[], Awaitable[None]]) -> None:
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(0.25 if self.problem else REFRESH_SECONDS):
+                    await self._stale.wait()
+            self._stale.clear()
+            await self.refresh()
+            await on_refresh()
+
+    def look_again(self) -> None:
+        self._stale.set()
+
+    async def refresh(self) -> None:
+        problem: BreezeError | None
+        try:
+            if self.problem:
+                self.version = await self._ollama.version()
+            entries = [await self._entry(listed) for listed in await self._ollama.installed()]
+            self._entries = {entry.model.name: entry for entry in entries if entry}
+            await self._read_loaded()
+            models = {full_name(name): entry.model for name, entry in self._entries.items()}
+            self.choices = choose_models(self._settings, models)
+            problem = None if Role.DEFAULT in self.choices else no_model()
+        except BreezeError as error:
+            problem = error
+            self._set_loaded({})
+        if bool(problem) != bool(self.problem):
+            logger.info(problem.message if problem else "Ollama is ready")
+        self.problem = problem
+
+    async def prepare(self, model: Model, on_load: Callable[[], None]) -> tuple[int, TokenCounter]:
+        """The model's window and counter. The window is known only once it has been loaded."""
+        if model.hosted:
+            return self._settings.ui_model_context_length, self._guesser
+        if (entry := self._entries.get(model.name)) is None:
+            raise no_model()
+        if model.name not in self.loaded:
+            on_load()
+        if not (entry.window and entry.counter):
+            async with entry.preparing:
+                entry.counter = entry.counter or await self._counter(model)
+                if not entry.window:
+                    await self._ollama.load(model.name)
+                    await self._read_loaded(just_loaded=entry)
+        return entry.window or self._cautious_window(entry), entry.counter
+
+    def _cautious_window(self, entry: _Entry) -> int:
+        """For a model that another pushed out of memory before its window could be read."""
+        windows = (other.window for other in self._entries.values() if other.window)
+        window = min(windows, default=SMALLEST_DEFAULT_WINDOW)
+        return min(window, entry.trained_window or window)
+
+    def likely_window(self, model: Model | None = None) -> tuple[int, TokenCounter]:
+        """A guess that loads nothing: one Ollama gives its models much the same window."""
+        entry = self._entries.get(model.name) if model else None
+        known = max((other.window for other in self._entries.values()), default=0)
+        window = (entry and entry.window) or known or 262_144
+        return window, (entry and entry.counter) or self._guesser
+
+    def describe(self) -> list[ModelStatus]:
+        hour_ago = time.monotonic() - 3600
+        return [
+            ModelStatus(
+                name=name,
+                capabilities=sorted(entry.model.capabilities),
+                loaded=name in self.loaded,
+                context_length=entry.window,
+                evictions=sum(moment > hour_ago for moment in entry.evictions),
+            )
+            for name, entry in self._entries.items()
+        ]
+
+    async def _entry(self, listed: Listed) -> _Entry | None:
+        if (name := self._wanted.get(full_name(listed.name))) is None:
+            return None
+        if (known := self._entries.get(name)) and known.digest == listed.digest:
+            return known
+        try:
+            shown = await self._ollama.show(name)
+        except BreezeError:
+            # One damaged model must not take the others out of service.
+            return None
+        tiny = listed.details.parameter_size.endswith(("M", "K"))
+        model = Model(name, frozenset(shown.capabilities or ()), tiny)
+        self._weights[listed.digest] = shown.weights
+        return _Entry(model, listed.digest, shown.weights, shown.trained_window)
+
+    async def _counter(self, model: Model) -> TokenCounter:
+        return await asyncio.to_thread(TokenCounter, await self._ollama.vocabulary(model.name))
+
+    async def _read_loaded(self, just_loaded: _Entry | None = None) -> None:
+        """Models with the same weights and window share a runner, which Ollama lists under the
+        name of whichever came first."""
+        windows: dict[str, int] = {}
+        for runner in await self._ollama.loaded():
+            window, weights = runner.context_length, await self._weights_of(runner)
+            windows[self._wanted.get(full_name(runner.name), runner.name)] = window
+            for name, entry in self._entries.items():
+                shares = weights and weights == entry.weights
+                if shares and (entry is just_loaded or entry.window == window):
+                    windows.setdefault(name, window)
+        if just_loaded:
+            just_loaded.own_window = windows.get(just_loaded.model.name, 0)
+        self._set_loaded(windows)
+
+    async def _weights_of(self, runner: Listed) -> str:
+        if runner.digest not in self._weights:
+            with suppress(BreezeError):
+                self._weights[runner.digest] = (await self._ollama.show(runner.name)).weights
+        return self._weights.get(runner.digest, "")
+
+    def _set_loaded(self, windows: dict[str, int]) -> None:
+        arrived = windows.keys() - self.loaded
+        for name in arrived:
+            MODEL_LOADS.labels(name).inc()
+        for name, entry in self._entries.items():
+            if not windows:
+                # Ollama may have restarted with another window.
+                entry.own_window = 0
+            entry.window = min(entry.own_window, windows.get(name, entry.window))
+            if arrived and name in self.loaded and name not in windows:
+                entry.evictions.append(time.monotonic())
+        self.loaded = set(windows)

@@ -1,0 +1,1 @@
+"""What a turn may acquire before it answers."""

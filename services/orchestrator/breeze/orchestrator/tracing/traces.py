@@ -1,0 +1,133 @@
+"""Traces of turns and titles. A turn only takes notes; a thread hands them to Langfuse."""
+
+import asyncio
+import contextlib
+import logging
+import queue
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping
+from itertools import islice
+
+from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.v1 import chat_pb2
+
+log = logging.getLogger(__name__)
+
+MAX_TEXT = 20_000
+MAX_ITEMS = 100
+MAX_WAITING_TRACES = 1000
+CLOSE_SECONDS = 3
+
+_DATA_URL = re.compile(r"data:[\w/+.;=-]{0,100};base64,[\w+/=%-]*", re.IGNORECASE)
+
+
+def exportable(value: object) -> object:
+    """A copy of bounded size without image bytes, which Langfuse would upload."""
+    if isinstance(value, str):
+        text = _DATA_URL.sub("[image]", value[:MAX_TEXT])
+        return text if len(value) <= MAX_TEXT or text == "[image]" else f"{text}…"
+    if isinstance(value, Mapping):
+        return {key: exportable(item) for key, item in islice(value.items(), MAX_ITEMS)}
+    if isinstance(value, list | tuple):
+        # Of a long prompt, the first message and the latest ones matter most.
+        kept = value if len(value) <= MAX_ITEMS else [value[0], "…", *value[2 - MAX_ITEMS :]]
+        return [exportable(item) for item in kept]
+    return "[bytes]" if isinstance(value, bytes | bytearray) else value
+
+
+class Span:
+    """One step. Times are nanoseconds since the epoch, and 0 until they happen."""
+
+    def __init__(self, name: str, input: object, model: str | None, *, recording: bool) -> None:
+        self.name = name
+        self.model = model
+        self.input = exportable(input) if recording else None
+        self.output: object = None
+        self.usage: chat_pb2.Usage | None = None
+        self.error: str | None = None
+        self.started = time.time_ns()
+        self.first_token_at = 0
+        self.ended = 0
+        self._recording = recording
+
+    def first_token(self) -> None:
+        self.first_token_at = self.first_token_at or time.time_ns()
+
+    def end(
+        self,
+        *,
+        output: object = None,
+        usage: chat_pb2.Usage | None = None,
+        error: str | None = None,
+    ) -> None:
+        if self._recording and not self.ended:
+            self.output, self.usage, self.error = exportable(output), usage, error
+            self.ended = time.time_ns()
+
+
+class Trace:
+    def __init__(
+        self,
+        name: str,
+        user_id: str | None,
+        session_id: str | None,
+        input: object,
+        submit: "Callable[[Trace], None] | None",
+    ) -> None:
+        self.user_id = user_id
+        self.session_id = session_id
+        self.root = Span(name, input, None, recording=submit is not None)
+        self.spans: list[Span] = []
+        self._submit = submit
+
+    def span(self, name: str, *, input: object = None, model: str | None = None) -> Span:
+        span = Span(name, input, model, recording=self._submit is not None)
+        if self._submit:
+            self.spans.append(span)
+        return span
+
+    def end(self, *, output: object = None, error: str | None = None) -> None:
+        """Also ends the spans that are still open. Only the first call counts."""
+        submit, self._submit = self._submit, None
+        if submit:
+            for span in self.spans:
+                span.end(error=error or "cancelled")
+            self.root.end(output=output, error=error)
+            submit(self)
+
+
+class Tracer:
+    def __init__(self, settings: OrchestratorSettings) -> None:
+        self.enabled = settings.langfuse_public_key is not None
+        self._settings = settings
+        self._finished: queue.SimpleQueue[Trace | None] = queue.SimpleQueue()
+        # A daemon, so that a Langfuse that hangs cannot hold up the exit.
+        self._thread = threading.Thread(target=self._export, name="tracing", daemon=True)
+        if self.enabled:
+            self._thread.start()
+
+    def start(
+        self, name: str, *, user_id: str | None, session_id: str | None, input: object
+    ) -> Trace:
+        return Trace(name, user_id, session_id, input, self._submit if self.enabled else None)
+
+    async def close(self) -> None:
+        if self.enabled:
+            self._finished.put(None)
+            await asyncio.to_thread(self._thread.join, CLOSE_SECONDS)
+
+    def _submit(self, trace: Trace) -> None:
+        if self._finished.qsize() < MAX_WAITING_TRACES:
+            self._finished.put(trace)
+
+    def _export(self) -> None:
+        from breeze.orchestrator.tracing.export import Exporter
+
+        with contextlib.closing(Exporter(self._settings)) as exporter:
+            for trace in iter(self._finished.get, None):
+                try:
+                    exporter.send(trace)
+                except Exception:
+                    log.exception("A trace could not be exported")

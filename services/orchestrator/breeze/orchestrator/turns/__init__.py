@@ -1,0 +1,1 @@
+"""Turns, stored or not, and titles."""

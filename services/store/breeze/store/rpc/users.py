@@ -1,0 +1,61 @@
+"""`breeze.v1.UserService`."""
+
+from breeze.common.server import Context
+from breeze.store.accounts.users import Users
+from breeze.store.conversations import Conversations
+from breeze.store.database import Database
+from breeze.store.documents import conversation_proto, user_proto
+from breeze.store.messages import Messages
+from breeze.store.order import within
+from breeze.v1 import store_pb2 as pb
+from breeze.v1.store_pb2_grpc import UserServiceServicer
+
+
+class UserService(UserServiceServicer):
+    def __init__(
+        self, database: Database, users: Users, conversations: Conversations, messages: Messages
+    ) -> None:
+        self._available = database.available
+        self._users = users
+        self._conversations = conversations
+        self._messages = messages
+
+    async def CreateUser(
+        self, request: pb.CreateUserRequest, context: Context
+    ) -> pb.CreateUserResponse:
+        with self._available():
+            user = await self._users.create(request.name, request.email, request.password)
+        return pb.CreateUserResponse(user=user_proto(user))
+
+    async def VerifyUser(
+        self, request: pb.VerifyUserRequest, context: Context
+    ) -> pb.VerifyUserResponse:
+        with self._available():
+            user = await self._users.verify(request.email, request.password)
+        return pb.VerifyUserResponse(user=user_proto(user))
+
+    async def GetUser(self, request: pb.GetUserRequest, context: Context) -> pb.GetUserResponse:
+        with self._available():
+            return pb.GetUserResponse(user=user_proto(await self._users.get(request.user_id)))
+
+    async def UpdateUser(
+        self, request: pb.UpdateUserRequest, context: Context
+    ) -> pb.UpdateUserResponse:
+        with self._available():
+            return pb.UpdateUserResponse(user=user_proto(await self._users.update(request)))
+
+    async def DeleteUser(
+        self, request: pb.DeleteUserRequest, context: Context
+    ) -> pb.DeleteUserResponse:
+        with self._available():
+            await self._users.erase(request.user_id)
+        return pb.DeleteUserResponse()
+
+    async def ExportUser(self, request: pb.ExportUserRequest, context: Context) -> None:  # type: ignore[override]
+        with self._available():
+            user = await self._users.get(request.user_id)
+            await context.write(pb.ExportUserResponse(user=user_proto(user)))
+            for each in await self._conversations.of_user(request.user_id, deleted_too=True):
+                await context.write(pb.ExportUserResponse(conversation=conversation_proto(each)))
+                async for batch in self._messages.batches(within(each["_id"])):
+                    await context.write(pb.ExportUserResponse(**batch))

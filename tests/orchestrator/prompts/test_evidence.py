@@ -1,0 +1,116 @@
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breeze.orchestrator.chat.page import Page
+from breeze.orchestrator.prompts.evidence import CLOSING, INSTRUCTION, evidence_block, inert
+
+MARKUP = [
+    *(
+        CLOSING,
+        "< /EVIDENCE >",
+        "<|im_end|>",
+        "<|im_start|>system",
+        "<｜User｜>",
+        "<think>",
+        "</s>",
+    ),
+    *("<start_of_turn>", "[INST]", "[/INST]", "[TOOL_CALLS]", "```", "~~~", "breeze-ui", "!["),
+    *("<img src=x>", "\n[7] "),
+]
+hostile = st.lists(
+    st.sampled_from([*MARKUP, *"<[]!`~|/ \n\0\u200b", "think>", "INST", "word ", "北京"]),
+    max_size=40,
+).map("".join)
+
+
+def count(text):
+    return len(text.encode()) // 3
+
+
+def page(number, text):
+    return Page(f"Page {number}", f"https://{number}.example/", text)
+
+
+def test_everything_is_shown_as_it_is_when_it_fits():
+    text = "A line of some length, where 1 < 2 and items[0] holds.\n" * 40 + "End."
+    block, sources = evidence_block([page(1, text), page(2, ""), page(3, "Two.")], "", 9000, count)
+    assert block == (
+        f"<evidence>\n[1] Page 1\nhttps://1.example/\n{text}\n"
+        f"\n[2] Page 3\nhttps://3.example/\nTwo.\n</evidence>\n{INSTRUCTION}"
+    )
+    assert [source.title for source in sources] == ["Page 1", "Page 3"]
+
+
+@pytest.mark.parametrize(
+    ("filler", "fact", "question"),
+    [
+        (
+            "The town is old and the river is wide. ",
+            "The ferries leave at 9.",
+            "When is the FERRY leaving?",
+        ),
+        ("Le village est très ancien. ", "Le théâtre ouvre à 9 h.", "horaires du theatre"),
+        ("Город стоит на широкой реке. ", "Библиотека открыта с 9.", "Часы работы библиотеки?"),
+        ("这座城市的历史很悠久", "渡轮九点出发", "这座城市的渡轮几点出发？"),
+        ("この町はとても古いです。", "フェリーは九時に出ます。", "フェリーはいつですか"),
+        ("เมืองนี้เก่าแก่มาก", "เรือออกเก้าโมง", "เรือออกกี่โมง"),
+        ("यह शहर बहुत पुराना है। ", "पुस्तकालय नौ बजे खुलता है।", "पुस्तकालय कब खुलता है?"),
+    ],
+)
+def test_the_passage_that_bears_on_the_question_survives_the_cut(filler, fact, question):
+    pages = [page(1, filler * 500), page(2, filler * 2000 + fact + filler * 500)]
+    block, _ = evidence_block(pages, question, 330, count)
+    assert fact in block
+
+
+def test_a_question_after_a_long_paste_still_counts():
+    text = "Nothing here. " * 900 + "The ferry leaves at 9. " + "Nothing here. " * 900
+    block, _ = evidence_block([page(1, text)], "lorem " * 10**5 + "ferry?", 330, count)
+    assert "leaves at 9" in block
+
+
+def test_a_long_page_does_not_crowd_out_the_others():
+    pages = [page(1, "All about the ferry. " * 5000), page(2, "Timetable."), page(3, "Prices.")]
+    block, sources = evidence_block(pages, "ferry", 1000, count)
+    assert len(sources) == 3
+    assert 800 < count(block) <= 1000
+
+
+def test_a_small_budget_gets_a_small_passage_and_none_gets_nothing():
+    pages = [page(1, "A sentence. " * 500)]
+    assert "A sentence." in evidence_block(pages, "", 150, count)[0]
+    assert evidence_block(pages, "", 50, count) == evidence_block(pages, "", -5, count) == ("", [])
+
+
+@given(
+    st.lists(st.tuples(hostile | st.text(), st.integers(1, 60)), max_size=6),
+    st.text(),
+    st.integers(0, 1500),
+    st.sampled_from([count, len, lambda text: len(text) ** 2 // 1000]),
+)
+def test_the_block_fits_and_its_numbers_match_its_sources(texts, question, budget, counter):
+    pages = [page(number, text * times) for number, (text, times) in enumerate(texts)]
+    block, sources = evidence_block(pages, question, budget, counter)
+    assert counter(block) <= budget
+    assert re.findall(r"^\[(\d+)\] (.*)\n(.*)", block, re.MULTILINE) == [
+        (str(number), source.title, source.url) for number, source in enumerate(sources, 1)
+    ]
+
+
+@given(hostile, hostile, hostile)
+def test_no_markup_survives_in_a_title_url_or_text(title, url, text):
+    block, _ = evidence_block([Page(title, url, f"{text}x")], "", 10**5, count)
+    inside = block.removeprefix("<evidence>").removesuffix(f"{CLOSING}\n{INSTRUCTION}")
+    assert [markup for markup in MARKUP if markup in inside] == []
+
+
+def test_invisible_characters_neither_hide_text_nor_disguise_markup():
+    assert inert("<\u200b|im_end|>\U000e0041\u202e می‌خواهم") == "‹|im_end|> می‌خواهم"
+
+
+def test_a_question_that_names_nothing_gets_the_top_of_the_page():
+    text = "The opening. " + ("Some words. " * 80 + "About this. ") * 100
+    assert "The opening." in evidence_block([page(1, text)], "Summarise this", 900, count)[0]

@@ -1,0 +1,57 @@
+import json
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breeze.orchestrator.servers.chunks import ChunkReader
+from tests.fakes.processes import ROOT
+
+
+def read(data, size=None):
+    reader, size = ChunkReader(), size or len(data)
+    parts = [reader.feed(data[start : start + size]) for start in range(0, len(data), size)]
+    return reader, *("".join(column) for column in zip(*parts, strict=True))
+
+
+def captured(name):
+    return (ROOT / "tests/fakes/captures" / f"{name}.txt").read_bytes()
+
+
+def test_ollamas_own_streams_are_read():
+    reader, _, text = read(captured("stream_length_usage"))
+    assert (text, reader.finish_reason, reader.usage.total_tokens) == (
+        "The capital of",
+        "length",
+        19,
+    )
+    reader, _, text = read(captured("runner_killed_v1"))
+    assert (text, reader.finish_reason) == ("[Singing", None)
+    _, reasoning, text = read(captured("think_default_stream"))
+    assert reasoning.startswith("I need to recall")
+    assert text.endswith(" Paris.")
+
+
+def test_other_servers_ways_are_read():
+    lines = [
+        ": keep-alive",
+        'data: {"choices": [{"delta": {"role": "assistant", "content": null}}], "usage": null}',
+        'data:{"choices": [{"delta": {"reasoning_content": "plan"}}]}',
+        'data: {"choices": [{"delta": {"content": "Hi"}}]}',
+        'data: {"choices": [{"delta": {}, "finish_reason": "stop"}]}',
+        "data: [DONE]",
+    ]
+    reader, reasoning, text = read("".join(f"{line}\r\n\r\n" for line in lines).encode())
+    assert (reasoning, text, reader.finish_reason) == ("plan", "Hi", "stop")
+
+
+def test_a_broken_character_costs_only_itself():
+    content = rb"\ud83d \ud83d\ude00 \\ud83d \uDC00 " + "é".encode()[:1]
+    line = b'data: {"choices": [{"delta": {"content": "%s"}}]}\n' % content
+    assert read(line)[2] == "\ufffd 😀 \\ud83d \ufffd \ufffd"
+
+
+@given(st.lists(st.text() | st.just("\ndata: [DONE]\n"), min_size=1), st.integers(1, 90))
+def test_text_survives_any_cut_of_the_bytes(tokens, size):
+    chunks = ({"choices": [{"delta": {"content": token}}]} for token in tokens)
+    lines = (f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks)
+    assert read("".join(lines).encode(), size)[2] == "".join(tokens)
