@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62reeze/v1/chat.proto\x12\tbreeze.v1\"\x90\x01\n\x05\x45vent\x12\'\n\x08\x61\x64mitted\x18\x01 \x01(\x0b\x32\x13.breeze.v1.AdmittedH\x00\x12\x10\n\x06status\x18\x02 \x01(\tH\x00\x12\x13\n\treasoning\x18\x03 \x01(\tH\x00\x12\x0e\n\x04text\x18\x04 \x01(\tH\x00\x12\x1f\n\x04\x64one\x18\x05 \x01(\x0b\x32\x0f.breeze.v1.DoneH\x00\x42\x06\n\x04kind\"\x1e\n\x08\x41\x64mitted\x12\x12\n\nmessage_id\x18\x01 \x01(\t\"\x97\x01\n\x04\x44one\x12\r\n\x05model\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x1f\n\x05usage\x18\x03 \x01(\x0b\x32\x10.breeze.v1.Usage\x12\"\n\x07sources\x18\x04 \x03(\x0b\x32\x11.breeze.v1.Source\x12$\n\x08warnings\x18\x05 \x03(\x0b\x32\x12.breeze.v1.Warning\"O\n\x05Usage\x12\x15\n\rprompt_tokens\x18\x01 \x01(\x05\x12\x19\n\x11\x63ompletion_tokens\x18\x02 \x01(\x05\x12\x14\n\x0ctotal_tokens\x18\x03 \x01(\x05\"$\n\x06Source\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\"(\n\x07Warning\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"5\n\x08TextPart\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0c\n\x04item\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\"/\n\x0eHistoryMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62reeze/v1/chat.proto\x12\tbreeze.v1\"\xf4\x01\n\x05\x45vent\x12\'\n\x08\x61\x64mitted\x18\x01 \x01(\x0b\x32\x13.breeze.v1.AdmittedH\x00\x12\x10\n\x06status\x18\x02 \x01(\tH\x00\x12\x13\n\treasoning\x18\x03 \x01(\tH\x00\x12\x0e\n\x04text\x18\x04 \x01(\tH\x00\x12\x1f\n\x04\x64one\x18\x05 \x01(\x0b\x32\x0f.breeze.v1.DoneH\x00\x12-\n\ttool_call\x18\x08 \x01(\x0b\x32\x18.breeze.v1.ToolCallDeltaH\x00\x12\x0c\n\x04tool\x18\x06 \x01(\t\x12%\n\x08progress\x18\x07 \x01(\x0b\x32\x13.breeze.v1.ProgressB\x06\n\x04kind\"\'\n\x08Progress\x12\x0c\n\x04step\x18\x01 \x01(\x05\x12\r\n\x05steps\x18\x02 \x01(\x05\"K\n\rToolCallDelta\x12\r\n\x05index\x18\x01 \x01(\x05\x12\n\n\x02id\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\x11\n\targuments\x18\x04 \x01(\t\"\x1e\n\x08\x41\x64mitted\x12\x12\n\nmessage_id\x18\x01 \x01(\t\"\xba\x01\n\x04\x44one\x12\r\n\x05model\x18\x01 \x01(\t\x12\x15\n\rfinish_reason\x18\x02 \x01(\t\x12\x1f\n\x05usage\x18\x03 \x01(\x0b\x32\x10.breeze.v1.Usage\x12\"\n\x07sources\x18\x04 \x03(\x0b\x32\x11.breeze.v1.Source\x12$\n\x08warnings\x18\x05 \x03(\x0b\x32\x12.breeze.v1.Warning\x12!\n\x05tools\x18\x06 \x03(\x0b\x32\x12.breeze.v1.ToolUse\";\n\x07ToolUse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x16\n\x0e\x61rguments_json\x18\x02 \x01(\t\x12\n\n\x02ok\x18\x03 \x01(\x08\"}\n\x05Usage\x12\x15\n\rprompt_tokens\x18\x01 \x01(\x05\x12\x19\n\x11\x63ompletion_tokens\x18\x02 \x01(\x05\x12\x14\n\x0ctotal_tokens\x18\x03 \x01(\x05\x12\x1a\n\rcached_tokens\x18\x04 \x01(\x05H\x00\x88\x01\x01\x42\x10\n\x0e_cached_tokens\"C\n\x06Source\x12\r\n\x05title\x18\x01 \x01(\t\x12\x0b\n\x03url\x18\x02 \x01(\t\x12\x0f\n\x07\x66ile_id\x18\x03 \x01(\t\x12\x0c\n\x04page\x18\x04 \x01(\x05\"6\n\x07Warning\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x0c\n\x04hint\x18\x03 \x01(\t\"\xb0\x03\n\x08Switches\x12\x15\n\x08thinking\x18\x01 \x01(\x08H\x00\x88\x01\x01\x12\x17\n\nweb_search\x18\x02 \x01(\x08H\x01\x88\x01\x01\x12\x1a\n\ralways_search\x18\x03 \x01(\x08H\x02\x88\x01\x01\x12\x12\n\x05genui\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05model\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x13\n\x06system\x18\x06 \x01(\tH\x05\x88\x01\x01\x12\x18\n\x0btemperature\x18\x07 \x01(\x01H\x06\x88\x01\x01\x12\x17\n\nmax_tokens\x18\x08 \x01(\x05H\x07\x88\x01\x01\x12!\n\x14response_format_json\x18\t \x01(\tH\x08\x88\x01\x01\x12\x15\n\x08timezone\x18\n \x01(\tH\t\x88\x01\x01\x12\x12\n\x05tools\x18\x0b \x01(\x08H\n\x88\x01\x01\x42\x0b\n\t_thinkingB\r\n\x0b_web_searchB\x10\n\x0e_always_searchB\x08\n\x06_genuiB\x08\n\x06_modelB\t\n\x07_systemB\x0e\n\x0c_temperatureB\r\n\x0b_max_tokensB\x17\n\x15_response_format_jsonB\x0b\n\t_timezoneB\x08\n\x06_tools\"5\n\x08TextPart\x12\r\n\x05\x66ield\x18\x01 \x01(\t\x12\x0c\n\x04item\x18\x02 \x01(\x05\x12\x0c\n\x04text\x18\x03 \x01(\t\"F\n\x0eHistoryMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x15\n\romitted_bytes\x18\x03 \x01(\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,19 +32,27 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'breeze.v1.chat_pb2', _globa
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_EVENT']._serialized_start=36
-  _globals['_EVENT']._serialized_end=180
-  _globals['_ADMITTED']._serialized_start=182
-  _globals['_ADMITTED']._serialized_end=212
-  _globals['_DONE']._serialized_start=215
-  _globals['_DONE']._serialized_end=366
-  _globals['_USAGE']._serialized_start=368
-  _globals['_USAGE']._serialized_end=447
-  _globals['_SOURCE']._serialized_start=449
-  _globals['_SOURCE']._serialized_end=485
-  _globals['_WARNING']._serialized_start=487
-  _globals['_WARNING']._serialized_end=527
-  _globals['_TEXTPART']._serialized_start=529
-  _globals['_TEXTPART']._serialized_end=582
-  _globals['_HISTORYMESSAGE']._serialized_start=584
-  _globals['_HISTORYMESSAGE']._serialized_end=631
+  _globals['_EVENT']._serialized_end=280
+  _globals['_PROGRESS']._serialized_start=282
+  _globals['_PROGRESS']._serialized_end=321
+  _globals['_TOOLCALLDELTA']._serialized_start=323
+  _globals['_TOOLCALLDELTA']._serialized_end=398
+  _globals['_ADMITTED']._serialized_start=400
+  _globals['_ADMITTED']._serialized_end=430
+  _globals['_DONE']._serialized_start=433
+  _globals['_DONE']._serialized_end=619
+  _globals['_TOOLUSE']._serialized_start=621
+  _globals['_TOOLUSE']._serialized_end=680
+  _globals['_USAGE']._serialized_start=682
+  _globals['_USAGE']._serialized_end=807
+  _globals['_SOURCE']._serialized_start=809
+  _globals['_SOURCE']._serialized_end=876
+  _globals['_WARNING']._serialized_start=878
+  _globals['_WARNING']._serialized_end=932
+  _globals['_SWITCHES']._serialized_start=935
+  _globals['_SWITCHES']._serialized_end=1367
+  _globals['_TEXTPART']._serialized_start=1369
+  _globals['_TEXTPART']._serialized_end=1422
+  _globals['_HISTORYMESSAGE']._serialized_start=1424
+  _globals['_HISTORYMESSAGE']._serialized_end=1494
 # @@protoc_insertion_point(module_scope)

@@ -5,7 +5,7 @@ What the orchestrator and the store share: above all, the events of a reply.
 
 Every call needs the key in `x-api-key` metadata (UNAUTHENTICATED without it). A call that
 fails ends in a status whose details are a sentence for the user, with a stable name for the
-cause in the `x-error-code` trailer.
+cause in the `x-error-code` trailer, and any advice for an operator in `x-error-hint-bin`.
 """
 
 from collections import abc as _abc

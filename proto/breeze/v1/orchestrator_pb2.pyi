@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from breeze.v1 import chat_pb2 as _chat_pb2
+from breeze.v1 import files_pb2 as _files_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -31,17 +32,40 @@ class CompletionRequest(_message.Message):
     GENUI_FIELD_NUMBER: _builtins.int
     USER_ID_FIELD_NUMBER: _builtins.int
     SESSION_ID_FIELD_NUMBER: _builtins.int
+    ALWAYS_SEARCH_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    TEMPERATURE_FIELD_NUMBER: _builtins.int
+    MAX_TOKENS_FIELD_NUMBER: _builtins.int
+    RESPONSE_FORMAT_JSON_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     message: _builtins.str
-    """May be empty only beside an image."""
+    """May be empty only beside an image or a file."""
     thinking: _builtins.bool
     web_search: _builtins.bool
     """Unset searches when a provider is configured. True also warns when none is."""
     genui: _builtins.str
-    """Widgets: auto (the default), on or off."""
+    """Widgets: auto, on or off. Unset means DEFAULT_GENUI."""
     user_id: _builtins.str
     """For a fair queue and for traces."""
     session_id: _builtins.str
     """For traces."""
+    always_search: _builtins.bool
+    """Search for certain. Over HTTP this is `web_search: "always"`."""
+    model: _builtins.str
+    """Answer with this installed model. Unset or empty, the roles choose."""
+    system: _builtins.str
+    """Instructions, after the operator's and the model's own."""
+    temperature: _builtins.float
+    max_tokens: _builtins.int
+    response_format_json: _builtins.str
+    """The JSON of OpenAI's `response_format`."""
+    timezone: _builtins.str
+    """An IANA name, which decides what "today" is."""
+    tools: _builtins.bool
+    """False offers no MCP tool."""
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.HistoryMessage]:
         """Oldest first; at most 10,000."""
@@ -50,24 +74,78 @@ class CompletionRequest(_message.Message):
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Bare base64, data URLs or http(s) URLs; at most 8, of 64 megapixels each."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ids of the user's files."""
+
     def __init__(
         self,
         *,
         message: _builtins.str = ...,
         history: _abc.Iterable[_chat_pb2.HistoryMessage] | None = ...,
-        thinking: _builtins.bool = ...,
+        thinking: _builtins.bool | None = ...,
         web_search: _builtins.bool | None = ...,
         images: _abc.Iterable[_builtins.str] | None = ...,
-        genui: _builtins.str = ...,
+        genui: _builtins.str | None = ...,
         user_id: _builtins.str = ...,
         session_id: _builtins.str = ...,
+        always_search: _builtins.bool | None = ...,
+        model: _builtins.str | None = ...,
+        system: _builtins.str | None = ...,
+        temperature: _builtins.float | None = ...,
+        max_tokens: _builtins.int | None = ...,
+        response_format_json: _builtins.str | None = ...,
+        timezone: _builtins.str | None = ...,
+        tools: _builtins.bool | None = ...,
+        files: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_web_search", b"_web_search", "web_search", b"web_search"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_always_search", b"_always_search", "_genui", b"_genui", "_max_tokens", b"_max_tokens", "_model", b"_model", "_response_format_json", b"_response_format_json", "_system", b"_system", "_temperature", b"_temperature", "_thinking", b"_thinking", "_timezone", b"_timezone", "_tools", b"_tools", "_web_search", b"_web_search", "always_search", b"always_search", "genui", b"genui", "max_tokens", b"max_tokens", "model", b"model", "response_format_json", b"response_format_json", "system", b"system", "temperature", b"temperature", "thinking", b"thinking", "timezone", b"timezone", "tools", b"tools", "web_search", b"web_search"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_web_search", b"_web_search", "genui", b"genui", "history", b"history", "images", b"images", "message", b"message", "session_id", b"session_id", "thinking", b"thinking", "user_id", b"user_id", "web_search", b"web_search"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_always_search", b"_always_search", "_genui", b"_genui", "_max_tokens", b"_max_tokens", "_model", b"_model", "_response_format_json", b"_response_format_json", "_system", b"_system", "_temperature", b"_temperature", "_thinking", b"_thinking", "_timezone", b"_timezone", "_tools", b"_tools", "_web_search", b"_web_search", "always_search", b"always_search", "files", b"files", "genui", b"genui", "history", b"history", "images", b"images", "max_tokens", b"max_tokens", "message", b"message", "model", b"model", "response_format_json", b"response_format_json", "session_id", b"session_id", "system", b"system", "temperature", b"temperature", "thinking", b"thinking", "timezone", b"timezone", "tools", b"tools", "user_id", b"user_id", "web_search", b"web_search"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__always_search: _TypeAlias = _typing.Literal["always_search"]  # noqa: Y015
+    _WhichOneofArgType__always_search: _TypeAlias = _typing.Literal["_always_search", b"_always_search"]  # noqa: Y015
+    _WhichOneofReturnType__genui: _TypeAlias = _typing.Literal["genui"]  # noqa: Y015
+    _WhichOneofArgType__genui: _TypeAlias = _typing.Literal["_genui", b"_genui"]  # noqa: Y015
+    _WhichOneofReturnType__max_tokens: _TypeAlias = _typing.Literal["max_tokens"]  # noqa: Y015
+    _WhichOneofArgType__max_tokens: _TypeAlias = _typing.Literal["_max_tokens", b"_max_tokens"]  # noqa: Y015
+    _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
+    _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    _WhichOneofReturnType__response_format_json: _TypeAlias = _typing.Literal["response_format_json"]  # noqa: Y015
+    _WhichOneofArgType__response_format_json: _TypeAlias = _typing.Literal["_response_format_json", b"_response_format_json"]  # noqa: Y015
+    _WhichOneofReturnType__system: _TypeAlias = _typing.Literal["system"]  # noqa: Y015
+    _WhichOneofArgType__system: _TypeAlias = _typing.Literal["_system", b"_system"]  # noqa: Y015
+    _WhichOneofReturnType__temperature: _TypeAlias = _typing.Literal["temperature"]  # noqa: Y015
+    _WhichOneofArgType__temperature: _TypeAlias = _typing.Literal["_temperature", b"_temperature"]  # noqa: Y015
+    _WhichOneofReturnType__thinking: _TypeAlias = _typing.Literal["thinking"]  # noqa: Y015
+    _WhichOneofArgType__thinking: _TypeAlias = _typing.Literal["_thinking", b"_thinking"]  # noqa: Y015
+    _WhichOneofReturnType__timezone: _TypeAlias = _typing.Literal["timezone"]  # noqa: Y015
+    _WhichOneofArgType__timezone: _TypeAlias = _typing.Literal["_timezone", b"_timezone"]  # noqa: Y015
+    _WhichOneofReturnType__tools: _TypeAlias = _typing.Literal["tools"]  # noqa: Y015
+    _WhichOneofArgType__tools: _TypeAlias = _typing.Literal["_tools", b"_tools"]  # noqa: Y015
     _WhichOneofReturnType__web_search: _TypeAlias = _typing.Literal["web_search"]  # noqa: Y015
     _WhichOneofArgType__web_search: _TypeAlias = _typing.Literal["_web_search", b"_web_search"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__always_search) -> _WhichOneofReturnType__always_search | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__genui) -> _WhichOneofReturnType__genui | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_tokens) -> _WhichOneofReturnType__max_tokens | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__response_format_json) -> _WhichOneofReturnType__response_format_json | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__system) -> _WhichOneofReturnType__system | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__temperature) -> _WhichOneofReturnType__temperature | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__thinking) -> _WhichOneofReturnType__thinking | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timezone) -> _WhichOneofReturnType__timezone | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tools) -> _WhichOneofReturnType__tools | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__web_search) -> _WhichOneofReturnType__web_search | None: ...
 
 Global___CompletionRequest: _TypeAlias = CompletionRequest  # noqa: Y015
@@ -149,6 +227,8 @@ class StartTurnRequest(_message.Message):
     FROM_ID_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TAKE_OVER_FIELD_NUMBER: _builtins.int
+    REPLACE_IMAGES_FIELD_NUMBER: _builtins.int
+    REPLACE_FILES_FIELD_NUMBER: _builtins.int
     conversation_id: _builtins.str
     from_id: _builtins.str
     """A user message to edit, or a reply to regenerate (then with no `message`)."""
@@ -156,6 +236,11 @@ class StartTurnRequest(_message.Message):
     """A repeat with the same key follows the first call's reply instead of making another."""
     take_over: _builtins.bool
     """With a repeated key: the first call's replica is lost, so answer here if no text is stored."""
+    replace_images: _builtins.bool
+    """An edit or a regeneration reuses the switches, images and files of the turn that it replaces,
+    unless `turn` has others. With these, even an empty list counts as others.
+    """
+    replace_files: _builtins.bool
     @_builtins.property
     def turn(self) -> Global___CompletionRequest:
         """`user_id` is required, and `history` must be empty: it is read from the store."""
@@ -168,10 +253,12 @@ class StartTurnRequest(_message.Message):
         from_id: _builtins.str = ...,
         idempotency_key: _builtins.str = ...,
         take_over: _builtins.bool = ...,
+        replace_images: _builtins.bool = ...,
+        replace_files: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "from_id", b"from_id", "idempotency_key", b"idempotency_key", "take_over", b"take_over", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "from_id", b"from_id", "idempotency_key", b"idempotency_key", "replace_files", b"replace_files", "replace_images", b"replace_images", "take_over", b"take_over", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -324,6 +411,254 @@ class SummarizeConversationResponse(_message.Message):
 Global___SummarizeConversationResponse: _TypeAlias = SummarizeConversationResponse  # noqa: Y015
 
 @_typing.final
+class PrepareRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    THINKING_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    TIMEZONE_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    conversation_id: _builtins.str
+    thinking: _builtins.bool
+    model: _builtins.str
+    timezone: _builtins.str
+    conversation: _builtins.str
+    """As in RelayAction."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The files that the question will bring."""
+
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        conversation_id: _builtins.str = ...,
+        thinking: _builtins.bool | None = ...,
+        model: _builtins.str | None = ...,
+        files: _abc.Iterable[_builtins.str] | None = ...,
+        timezone: _builtins.str | None = ...,
+        conversation: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "_thinking", b"_thinking", "_timezone", b"_timezone", "model", b"model", "thinking", b"thinking", "timezone", b"timezone"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "_thinking", b"_thinking", "_timezone", b"_timezone", "conversation", b"conversation", "conversation_id", b"conversation_id", "files", b"files", "model", b"model", "thinking", b"thinking", "timezone", b"timezone", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
+    _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015
+    _WhichOneofReturnType__thinking: _TypeAlias = _typing.Literal["thinking"]  # noqa: Y015
+    _WhichOneofArgType__thinking: _TypeAlias = _typing.Literal["_thinking", b"_thinking"]  # noqa: Y015
+    _WhichOneofReturnType__timezone: _TypeAlias = _typing.Literal["timezone"]  # noqa: Y015
+    _WhichOneofArgType__timezone: _TypeAlias = _typing.Literal["_timezone", b"_timezone"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__model) -> _WhichOneofReturnType__model | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__thinking) -> _WhichOneofReturnType__thinking | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__timezone) -> _WhichOneofReturnType__timezone | None: ...
+
+Global___PrepareRequest: _TypeAlias = PrepareRequest  # noqa: Y015
+
+@_typing.final
+class PrepareResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PrepareResponse: _TypeAlias = PrepareResponse  # noqa: Y015
+
+@_typing.final
+class UploadFileRequest(_message.Message):
+    """The first request names the user and the file. Each may hold up to a megabyte of it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    CHUNK_FIELD_NUMBER: _builtins.int
+    LAST_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    name: _builtins.str
+    chunk: _builtins.bytes
+    last: _builtins.bool
+    """Set on the last request, so that a call that breaks off stores nothing."""
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        chunk: _builtins.bytes = ...,
+        last: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["chunk", b"chunk", "last", b"last", "name", b"name", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFileRequest: _TypeAlias = UploadFileRequest  # noqa: Y015
+
+@_typing.final
+class UploadFileResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def file(self) -> _files_pb2.File: ...
+    def __init__(
+        self,
+        *,
+        file: _files_pb2.File | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadFileResponse: _TypeAlias = UploadFileResponse  # noqa: Y015
+
+@_typing.final
+class ChatCompletionRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    BODY_JSON_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    SESSION_ID_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """NOT_FOUND (`model_not_found`) unless it is installed and allowed."""
+    body_json: _builtins.bytes
+    """The JSON body of OpenAI's chat completion. Its `model` and `stream` are not read."""
+    user_id: _builtins.str
+    session_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        body_json: _builtins.bytes = ...,
+        user_id: _builtins.str = ...,
+        session_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["body_json", b"body_json", "model", b"model", "session_id", b"session_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChatCompletionRequest: _TypeAlias = ChatCompletionRequest  # noqa: Y015
+
+@_typing.final
+class ChatCompletionResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def event(self) -> _chat_pb2.Event: ...
+    def __init__(
+        self,
+        *,
+        event: _chat_pb2.Event | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event", b"event"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ChatCompletionResponse: _TypeAlias = ChatCompletionResponse  # noqa: Y015
+
+@_typing.final
+class EmbedRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    INPUT_FIELD_NUMBER: _builtins.int
+    DIMENSIONS_FIELD_NUMBER: _builtins.int
+    USER_ID_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """Empty means MODEL_EMBED."""
+    dimensions: _builtins.int
+    """Zero means the model's own."""
+    user_id: _builtins.str
+    @_builtins.property
+    def input(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        input: _abc.Iterable[_builtins.str] | None = ...,
+        dimensions: _builtins.int = ...,
+        user_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dimensions", b"dimensions", "input", b"input", "model", b"model", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EmbedRequest: _TypeAlias = EmbedRequest  # noqa: Y015
+
+@_typing.final
+class EmbedResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    EMBEDDINGS_FIELD_NUMBER: _builtins.int
+    USAGE_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    @_builtins.property
+    def embeddings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Embedding]:
+        """In the order of `input`."""
+
+    @_builtins.property
+    def usage(self) -> _chat_pb2.Usage: ...
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        embeddings: _abc.Iterable[Global___Embedding] | None = ...,
+        usage: _chat_pb2.Usage | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["usage", b"usage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["embeddings", b"embeddings", "model", b"model", "usage", b"usage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EmbedResponse: _TypeAlias = EmbedResponse  # noqa: Y015
+
+@_typing.final
+class Embedding(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]: ...
+    def __init__(
+        self,
+        *,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Embedding: _TypeAlias = Embedding  # noqa: Y015
+
+@_typing.final
 class RelayRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -353,6 +688,7 @@ class RelayAction(_message.Message):
     START_TURN_FIELD_NUMBER: _builtins.int
     CANCEL_FIELD_NUMBER: _builtins.int
     SUMMARIZE_FIELD_NUMBER: _builtins.int
+    CHAT_COMPLETION_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
@@ -375,6 +711,8 @@ class RelayAction(_message.Message):
         """Its title comes as one `text` event."""
 
     @_builtins.property
+    def chat_completion(self) -> Global___ChatCompletionRequest: ...
+    @_builtins.property
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
         """More of the request's `message`, `images` or `history` (the content of that message)."""
 
@@ -387,15 +725,16 @@ class RelayAction(_message.Message):
         start_turn: Global___StartTurnRequest | None = ...,
         cancel: _builtins.bool = ...,
         summarize: Global___SummarizeRequest | None = ...,
+        chat_completion: Global___ChatCompletionRequest | None = ...,
         conversation: _builtins.str = ...,
         more: _builtins.bool = ...,
         parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "kind", b"kind", "start_turn", b"start_turn", "summarize", b"summarize"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "chat_completion", b"chat_completion", "completion", b"completion", "kind", b"kind", "start_turn", b"start_turn", "summarize", b"summarize"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "more", b"more", "parts", b"parts", "request_id", b"request_id", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "chat_completion", b"chat_completion", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "more", b"more", "parts", b"parts", "request_id", b"request_id", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["completion", "start_turn", "cancel", "summarize"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["completion", "start_turn", "cancel", "summarize", "chat_completion"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -461,20 +800,27 @@ class Failure(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     CODE_FIELD_NUMBER: _builtins.int
     MESSAGE_FIELD_NUMBER: _builtins.int
+    HINT_FIELD_NUMBER: _builtins.int
+    RETRY_AFTER_FIELD_NUMBER: _builtins.int
     status: _builtins.int
     """The gRPC status code."""
     code: _builtins.str
     message: _builtins.str
+    hint: _builtins.str
+    retry_after: _builtins.int
+    """Seconds, or zero."""
     def __init__(
         self,
         *,
         status: _builtins.int = ...,
         code: _builtins.str = ...,
         message: _builtins.str = ...,
+        hint: _builtins.str = ...,
+        retry_after: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "message", b"message", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "hint", b"hint", "message", b"message", "retry_after", b"retry_after", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -531,6 +877,9 @@ class GetStatusResponse(_message.Message):
     SEARCH_PROVIDERS_FIELD_NUMBER: _builtins.int
     TRACING_FIELD_NUMBER: _builtins.int
     CONVERSATIONS_FIELD_NUMBER: _builtins.int
+    SERVER_KIND_FIELD_NUMBER: _builtins.int
+    PROBLEM_HINT_FIELD_NUMBER: _builtins.int
+    TOOL_SERVERS_FIELD_NUMBER: _builtins.int
     replica_id: _builtins.str
     """Differs between processes, so that two addresses of one replica count once."""
     problem: _builtins.str
@@ -541,6 +890,10 @@ class GetStatusResponse(_message.Message):
     max_queued_turns: _builtins.int
     ollama_version: _builtins.str
     tracing: _builtins.bool
+    server_kind: _builtins.str
+    """Ollama, llama-server, vLLM or OpenAI-compatible."""
+    problem_hint: _builtins.str
+    """What an operator can do about `problem`."""
     @_builtins.property
     def roles(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoleStatus]: ...
     @_builtins.property
@@ -553,6 +906,8 @@ class GetStatusResponse(_message.Message):
     def conversations(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
         """The latest conversations that gateways sent here, with the seconds since each one's last turn."""
 
+    @_builtins.property
+    def tool_servers(self) -> _containers.RepeatedCompositeFieldContainer[Global___ToolServerStatus]: ...
     def __init__(
         self,
         *,
@@ -568,14 +923,49 @@ class GetStatusResponse(_message.Message):
         search_providers: _abc.Iterable[_builtins.str] | None = ...,
         tracing: _builtins.bool = ...,
         conversations: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
+        server_kind: _builtins.str = ...,
+        problem_hint: _builtins.str = ...,
+        tool_servers: _abc.Iterable[Global___ToolServerStatus] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "max_concurrent_turns", b"max_concurrent_turns", "max_queued_turns", b"max_queued_turns", "models", b"models", "ollama_version", b"ollama_version", "problem", b"problem", "queued_turns", b"queued_turns", "replica_id", b"replica_id", "roles", b"roles", "running_turns", b"running_turns", "search_providers", b"search_providers", "tracing", b"tracing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "max_concurrent_turns", b"max_concurrent_turns", "max_queued_turns", b"max_queued_turns", "models", b"models", "ollama_version", b"ollama_version", "problem", b"problem", "problem_hint", b"problem_hint", "queued_turns", b"queued_turns", "replica_id", b"replica_id", "roles", b"roles", "running_turns", b"running_turns", "search_providers", b"search_providers", "server_kind", b"server_kind", "tool_servers", b"tool_servers", "tracing", b"tracing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class ToolServerStatus(_message.Message):
+    """An entry of MCP_CONFIG."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    OFFERED_TOOLS_FIELD_NUMBER: _builtins.int
+    WITHHELD_TOOLS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    problem: _builtins.str
+    """Empty while it works."""
+    offered_tools: _builtins.int
+    withheld_tools: _builtins.int
+    """Those that are neither read-only nor named by the entry."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        problem: _builtins.str = ...,
+        offered_tools: _builtins.int = ...,
+        withheld_tools: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "offered_tools", b"offered_tools", "problem", b"problem", "withheld_tools", b"withheld_tools"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ToolServerStatus: _TypeAlias = ToolServerStatus  # noqa: Y015
 
 @_typing.final
 class RoleStatus(_message.Message):
@@ -609,7 +999,7 @@ Global___RoleStatus: _TypeAlias = RoleStatus  # noqa: Y015
 
 @_typing.final
 class ModelStatus(_message.Message):
-    """A model that is installed in this replica's Ollama."""
+    """A model that is installed on this replica's model server."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -618,12 +1008,15 @@ class ModelStatus(_message.Message):
     LOADED_FIELD_NUMBER: _builtins.int
     CONTEXT_LENGTH_FIELD_NUMBER: _builtins.int
     EVICTIONS_FIELD_NUMBER: _builtins.int
+    ALLOWED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     loaded: _builtins.bool
     context_length: _builtins.int
     """The effective window in tokens. Zero until the model has been loaded once."""
     evictions: _builtins.int
     """How often, in the last hour, it was unloaded to make room for another."""
+    allowed: _builtins.bool
+    """A caller may name it: ALLOWED_MODELS is unset, or lists it."""
     @_builtins.property
     def capabilities(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     def __init__(
@@ -634,10 +1027,11 @@ class ModelStatus(_message.Message):
         loaded: _builtins.bool = ...,
         context_length: _builtins.int = ...,
         evictions: _builtins.int = ...,
+        allowed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["capabilities", b"capabilities", "context_length", b"context_length", "evictions", b"evictions", "loaded", b"loaded", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed", b"allowed", "capabilities", b"capabilities", "context_length", b"context_length", "evictions", b"evictions", "loaded", b"loaded", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

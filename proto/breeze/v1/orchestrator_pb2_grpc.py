@@ -70,6 +70,26 @@ class OrchestratorServiceStub:
                 request_serializer=breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationResponse.FromString,
                 _registered_method=True)
+        self.Prepare = channel.unary_unary(
+                '/breeze.v1.OrchestratorService/Prepare',
+                request_serializer=breeze_dot_v1_dot_orchestrator__pb2.PrepareRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_orchestrator__pb2.PrepareResponse.FromString,
+                _registered_method=True)
+        self.UploadFile = channel.stream_unary(
+                '/breeze.v1.OrchestratorService/UploadFile',
+                request_serializer=breeze_dot_v1_dot_orchestrator__pb2.UploadFileRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_orchestrator__pb2.UploadFileResponse.FromString,
+                _registered_method=True)
+        self.ChatCompletion = channel.unary_stream(
+                '/breeze.v1.OrchestratorService/ChatCompletion',
+                request_serializer=breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionResponse.FromString,
+                _registered_method=True)
+        self.Embed = channel.unary_unary(
+                '/breeze.v1.OrchestratorService/Embed',
+                request_serializer=breeze_dot_v1_dot_orchestrator__pb2.EmbedRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_orchestrator__pb2.EmbedResponse.FromString,
+                _registered_method=True)
         self.Relay = channel.stream_stream(
                 '/breeze.v1.OrchestratorService/Relay',
                 request_serializer=breeze_dot_v1_dot_orchestrator__pb2.RelayRequest.SerializeToString,
@@ -134,8 +154,36 @@ class OrchestratorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Prepare(self, request, context):
+        """Says that the user is about to ask. Answers at once; the replica then loads the model and
+        reads the conversation into its cache, in idle time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UploadFile(self, request_iterator, context):
+        """Reads a file and stores it. INVALID_ARGUMENT (`unreadable_file`) names the cause.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ChatCompletion(self, request, context):
+        """Passes a request in OpenAI's form to one installed model, through the queue.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Embed(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Relay(self, request_iterator, context):
-        """Runs many Completion, StartTurn and Summarize calls as one, their events in shared messages,
+        """Runs many Completion, ChatCompletion, StartTurn and Summarize calls as one, their events in shared messages,
         which costs far less CPU under load. The gateway uses it. A replica that is stopping ends
         the call once its turns have ended.
         """
@@ -182,6 +230,26 @@ def add_OrchestratorServiceServicer_to_server(servicer, server):
                     servicer.SummarizeConversation,
                     request_deserializer=breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationResponse.SerializeToString,
+            ),
+            'Prepare': grpc.unary_unary_rpc_method_handler(
+                    servicer.Prepare,
+                    request_deserializer=breeze_dot_v1_dot_orchestrator__pb2.PrepareRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_orchestrator__pb2.PrepareResponse.SerializeToString,
+            ),
+            'UploadFile': grpc.stream_unary_rpc_method_handler(
+                    servicer.UploadFile,
+                    request_deserializer=breeze_dot_v1_dot_orchestrator__pb2.UploadFileRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_orchestrator__pb2.UploadFileResponse.SerializeToString,
+            ),
+            'ChatCompletion': grpc.unary_stream_rpc_method_handler(
+                    servicer.ChatCompletion,
+                    request_deserializer=breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionResponse.SerializeToString,
+            ),
+            'Embed': grpc.unary_unary_rpc_method_handler(
+                    servicer.Embed,
+                    request_deserializer=breeze_dot_v1_dot_orchestrator__pb2.EmbedRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_orchestrator__pb2.EmbedResponse.SerializeToString,
             ),
             'Relay': grpc.stream_stream_rpc_method_handler(
                     servicer.Relay,
@@ -362,6 +430,114 @@ class OrchestratorService:
             '/breeze.v1.OrchestratorService/SummarizeConversation',
             breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationRequest.SerializeToString,
             breeze_dot_v1_dot_orchestrator__pb2.SummarizeConversationResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Prepare(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/breeze.v1.OrchestratorService/Prepare',
+            breeze_dot_v1_dot_orchestrator__pb2.PrepareRequest.SerializeToString,
+            breeze_dot_v1_dot_orchestrator__pb2.PrepareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UploadFile(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_unary(
+            request_iterator,
+            target,
+            '/breeze.v1.OrchestratorService/UploadFile',
+            breeze_dot_v1_dot_orchestrator__pb2.UploadFileRequest.SerializeToString,
+            breeze_dot_v1_dot_orchestrator__pb2.UploadFileResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ChatCompletion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/breeze.v1.OrchestratorService/ChatCompletion',
+            breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionRequest.SerializeToString,
+            breeze_dot_v1_dot_orchestrator__pb2.ChatCompletionResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Embed(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/breeze.v1.OrchestratorService/Embed',
+            breeze_dot_v1_dot_orchestrator__pb2.EmbedRequest.SerializeToString,
+            breeze_dot_v1_dot_orchestrator__pb2.EmbedResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -53,8 +53,17 @@ class OrchestratorServiceStub:
     """Stops a stored reply, on whichever replica it runs. Harmless to repeat."""
     SummarizeConversation: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.SummarizeConversationRequest, _orchestrator_pb2.SummarizeConversationResponse]
     """Makes and stores the title of a stored conversation."""
+    Prepare: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.PrepareRequest, _orchestrator_pb2.PrepareResponse]
+    """Says that the user is about to ask. Answers at once; the replica then loads the model and
+    reads the conversation into its cache, in idle time.
+    """
+    UploadFile: _grpc.StreamUnaryMultiCallable[_orchestrator_pb2.UploadFileRequest, _orchestrator_pb2.UploadFileResponse]
+    """Reads a file and stores it. INVALID_ARGUMENT (`unreadable_file`) names the cause."""
+    ChatCompletion: _grpc.UnaryStreamMultiCallable[_orchestrator_pb2.ChatCompletionRequest, _orchestrator_pb2.ChatCompletionResponse]
+    """Passes a request in OpenAI's form to one installed model, through the queue."""
+    Embed: _grpc.UnaryUnaryMultiCallable[_orchestrator_pb2.EmbedRequest, _orchestrator_pb2.EmbedResponse]
     Relay: _grpc.StreamStreamMultiCallable[_orchestrator_pb2.RelayRequest, _orchestrator_pb2.RelayResponse]
-    """Runs many Completion, StartTurn and Summarize calls as one, their events in shared messages,
+    """Runs many Completion, ChatCompletion, StartTurn and Summarize calls as one, their events in shared messages,
     which costs far less CPU under load. The gateway uses it. A replica that is stopping ends
     the call once its turns have ended.
     """
@@ -86,8 +95,17 @@ class OrchestratorServiceAsyncStub(OrchestratorServiceStub):
     """Stops a stored reply, on whichever replica it runs. Harmless to repeat."""
     SummarizeConversation: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.SummarizeConversationRequest, _orchestrator_pb2.SummarizeConversationResponse]  # type: ignore[assignment]
     """Makes and stores the title of a stored conversation."""
+    Prepare: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.PrepareRequest, _orchestrator_pb2.PrepareResponse]  # type: ignore[assignment]
+    """Says that the user is about to ask. Answers at once; the replica then loads the model and
+    reads the conversation into its cache, in idle time.
+    """
+    UploadFile: _aio.StreamUnaryMultiCallable[_orchestrator_pb2.UploadFileRequest, _orchestrator_pb2.UploadFileResponse]  # type: ignore[assignment]
+    """Reads a file and stores it. INVALID_ARGUMENT (`unreadable_file`) names the cause."""
+    ChatCompletion: _aio.UnaryStreamMultiCallable[_orchestrator_pb2.ChatCompletionRequest, _orchestrator_pb2.ChatCompletionResponse]  # type: ignore[assignment]
+    """Passes a request in OpenAI's form to one installed model, through the queue."""
+    Embed: _aio.UnaryUnaryMultiCallable[_orchestrator_pb2.EmbedRequest, _orchestrator_pb2.EmbedResponse]  # type: ignore[assignment]
     Relay: _aio.StreamStreamMultiCallable[_orchestrator_pb2.RelayRequest, _orchestrator_pb2.RelayResponse]  # type: ignore[assignment]
-    """Runs many Completion, StartTurn and Summarize calls as one, their events in shared messages,
+    """Runs many Completion, ChatCompletion, StartTurn and Summarize calls as one, their events in shared messages,
     which costs far less CPU under load. The gateway uses it. A replica that is stopping ends
     the call once its turns have ended.
     """
@@ -154,12 +172,45 @@ class OrchestratorServiceServicer(metaclass=_abc_1.ABCMeta):
         """Makes and stores the title of a stored conversation."""
 
     @_abc_1.abstractmethod
+    def Prepare(
+        self,
+        request: _orchestrator_pb2.PrepareRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.PrepareResponse, _abc.Awaitable[_orchestrator_pb2.PrepareResponse]]:
+        """Says that the user is about to ask. Answers at once; the replica then loads the model and
+        reads the conversation into its cache, in idle time.
+        """
+
+    @_abc_1.abstractmethod
+    def UploadFile(
+        self,
+        request_iterator: _MaybeAsyncIterator[_orchestrator_pb2.UploadFileRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.UploadFileResponse, _abc.Awaitable[_orchestrator_pb2.UploadFileResponse]]:
+        """Reads a file and stores it. INVALID_ARGUMENT (`unreadable_file`) names the cause."""
+
+    @_abc_1.abstractmethod
+    def ChatCompletion(
+        self,
+        request: _orchestrator_pb2.ChatCompletionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_orchestrator_pb2.ChatCompletionResponse], _abc.AsyncIterator[_orchestrator_pb2.ChatCompletionResponse]]:
+        """Passes a request in OpenAI's form to one installed model, through the queue."""
+
+    @_abc_1.abstractmethod
+    def Embed(
+        self,
+        request: _orchestrator_pb2.EmbedRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_orchestrator_pb2.EmbedResponse, _abc.Awaitable[_orchestrator_pb2.EmbedResponse]]: ...
+
+    @_abc_1.abstractmethod
     def Relay(
         self,
         request_iterator: _MaybeAsyncIterator[_orchestrator_pb2.RelayRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_orchestrator_pb2.RelayResponse], _abc.AsyncIterator[_orchestrator_pb2.RelayResponse]]:
-        """Runs many Completion, StartTurn and Summarize calls as one, their events in shared messages,
+        """Runs many Completion, ChatCompletion, StartTurn and Summarize calls as one, their events in shared messages,
         which costs far less CPU under load. The gateway uses it. A replica that is stopping ends
         the call once its turns have ended.
         """

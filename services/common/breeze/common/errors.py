@@ -8,19 +8,23 @@ import grpc
 
 CODE_TRAILER = "x-error-code"
 RETRY_TRAILER = "retry-after"
+HINT_TRAILER = "x-error-hint-bin"
 
 
 class BreezeError(Exception):
-    """`code` is a stable name; `message` is a sentence that names the cause and the cure."""
+    """`code` is a stable name, `message` is for the person chatting, and `hint` for an operator."""
 
     status: ClassVar[grpc.StatusCode] = grpc.StatusCode.INTERNAL
     # A worker passes it on. It goes by this mark, since importing gRPC would slow its start.
     for_callers = True
 
-    def __init__(self, code: str, message: str, *, retry_after: int | None = None) -> None:
+    def __init__(
+        self, code: str, message: str, *, hint: str = "", retry_after: int | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
+        self.hint = hint
         self.retry_after = retry_after
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -41,6 +45,10 @@ class Unsupported(BreezeError):
 
 class Unauthenticated(BreezeError):
     status = grpc.StatusCode.UNAUTHENTICATED
+
+
+class Forbidden(BreezeError):
+    status = grpc.StatusCode.PERMISSION_DENIED
 
 
 class NotFound(BreezeError):
@@ -65,7 +73,9 @@ class Unavailable(BreezeError):
 
 def unexpected() -> BreezeError:
     """Stands for an exception whose own text is not for callers."""
-    return BreezeError("internal", "Something went wrong on the server. Its log has the details.")
+    return BreezeError(
+        "internal", "Something went wrong on the server.", hint="Its log has the details."
+    )
 
 
 def interrupted() -> BreezeError:
@@ -88,9 +98,10 @@ def error_code(error: BaseException) -> str:
     return "internal" if isinstance(error, Exception) else "cancelled"
 
 
-def trailers(error: BreezeError) -> tuple[tuple[str, str], ...]:
+def trailers(error: BreezeError) -> tuple[tuple[str, str | bytes], ...]:
     retry = () if error.retry_after is None else ((RETRY_TRAILER, str(error.retry_after)),)
-    return ((CODE_TRAILER, error.code), *retry)
+    hint = ((HINT_TRAILER, error.hint.encode()),) if error.hint else ()
+    return ((CODE_TRAILER, error.code), *retry, *hint)
 
 
 def not_answering(service: str) -> BreezeError:
@@ -99,9 +110,11 @@ def not_answering(service: str) -> BreezeError:
     )
 
 
-def from_status(status: int, code: str, message: str) -> BreezeError:
+def from_status(
+    status: int, code: str, message: str, hint: str = "", retry_after: int = 0
+) -> BreezeError:
     kinds = {kind.status.value[0]: kind for kind in BreezeError.__subclasses__()}
-    return kinds.get(status, BreezeError)(code, message)
+    return kinds.get(status, BreezeError)(code, message, hint=hint, retry_after=retry_after or None)
 
 
 def from_rpc(error: grpc.RpcError, service: str) -> BreezeError:
@@ -116,11 +129,12 @@ def from_rpc(error: grpc.RpcError, service: str) -> BreezeError:
         # The caller's key was good, or the call would not have been made.
         return Unavailable(
             f"{service}_unavailable",
-            f"The {service} refused this server's key. Give every service the same API_KEY.",
+            f"The {service} refused this server's key.",
+            hint="Give every service the same API_KEY.",
         )
-    raised = from_status(error.code().value[0], sent[CODE_TRAILER], error.details() or "")
-    raised.retry_after = int(sent[RETRY_TRAILER]) if RETRY_TRAILER in sent else None
-    return raised
+    hint, retry_after = sent.get(HINT_TRAILER, b"").decode(), int(sent.get(RETRY_TRAILER, 0))
+    status, message = error.code().value[0], error.details() or ""
+    return from_status(status, sent[CODE_TRAILER], message, hint, retry_after)
 
 
 @contextmanager
