@@ -4,6 +4,7 @@ isort:skip_file
 """
 
 from breeze.v1 import chat_pb2 as _chat_pb2
+from breeze.v1 import files_pb2 as _files_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -67,16 +68,21 @@ class Conversation(_message.Message):
     IS_DELETED_FIELD_NUMBER: _builtins.int
     CREATED_AT_FIELD_NUMBER: _builtins.int
     UPDATED_AT_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     title: _builtins.str
     is_pinned: _builtins.bool
     is_archived: _builtins.bool
     is_deleted: _builtins.bool
     """Hidden from every call but UpdateConversation, DeleteConversation and ExportUser."""
+    instructions: _builtins.str
+    """For the model, in every turn."""
     @_builtins.property
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
-    def updated_at(self) -> _timestamp_pb2.Timestamp: ...
+    def updated_at(self) -> _timestamp_pb2.Timestamp:
+        """When its messages last changed."""
+
     def __init__(
         self,
         *,
@@ -87,10 +93,11 @@ class Conversation(_message.Message):
         is_deleted: _builtins.bool = ...,
         created_at: _timestamp_pb2.Timestamp | None = ...,
         updated_at: _timestamp_pb2.Timestamp | None = ...,
+        instructions: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "updated_at", b"updated_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "id", b"id", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title", "updated_at", b"updated_at"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "id", b"id", "instructions", b"instructions", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title", "updated_at", b"updated_at"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -113,6 +120,15 @@ class Message(_message.Message):
     TOOL_CALLS_JSON_FIELD_NUMBER: _builtins.int
     TOOL_CALL_ID_FIELD_NUMBER: _builtins.int
     IN_PARTS_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    SWITCHES_FIELD_NUMBER: _builtins.int
+    OMITTED_IMAGES_FIELD_NUMBER: _builtins.int
+    PENDING_REPLY_ID_FIELD_NUMBER: _builtins.int
+    HIDDEN_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
+    OMITTED_BYTES_FIELD_NUMBER: _builtins.int
+    IMAGES_READY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     role: _builtins.str
     """user, assistant, system, data or tool."""
@@ -130,6 +146,19 @@ class Message(_message.Message):
     and they follow as parts, one to a response, before a further batch, which may be empty.
     They come in order: `content`, `reasoning`, then `images`. So no response passes 4 MiB.
     """
+    omitted_images: _builtins.int
+    """How many of its images were left out of `images`."""
+    pending_reply_id: _builtins.str
+    """On the last message of the line: the running reply of an edit or a regeneration that has no
+    text yet, and so is not shown.
+    """
+    hidden: _builtins.bool
+    """In an export: it is not on the shown line, and follows `parent_id` (empty at the start)."""
+    parent_id: _builtins.str
+    omitted_bytes: _builtins.int
+    """In a History: the UTF-8 bytes that were taken out of the middle of `content`."""
+    images_ready: _builtins.bool
+    """In a History: `images` are the `model_images` of a BeginTurn, and need no more work."""
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As they were sent."""
@@ -138,11 +167,23 @@ class Message(_message.Message):
     def created_at(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def done(self) -> _chat_pb2.Done:
-        """Set on a complete or stopped reply."""
+        """Set on a reply that has ended. A failed one has what was known by then, and no finish reason."""
 
     @_builtins.property
     def failure(self) -> _chat_pb2.Warning:
         """Set on a failed reply."""
+
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where it has alternatives: their ids, its own included, oldest first."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.File]:
+        """Each with its id, name, media type and bytes."""
+
+    @_builtins.property
+    def switches(self) -> _chat_pb2.Switches:
+        """On the reply of a stored turn: how it was asked for."""
 
     def __init__(
         self,
@@ -160,10 +201,19 @@ class Message(_message.Message):
         tool_calls_json: _builtins.str = ...,
         tool_call_id: _builtins.str = ...,
         in_parts: _builtins.bool = ...,
+        versions: _abc.Iterable[_builtins.str] | None = ...,
+        files: _abc.Iterable[_files_pb2.File] | None = ...,
+        switches: _chat_pb2.Switches | None = ...,
+        omitted_images: _builtins.int = ...,
+        pending_reply_id: _builtins.str = ...,
+        hidden: _builtins.bool = ...,
+        parent_id: _builtins.str = ...,
+        omitted_bytes: _builtins.int = ...,
+        images_ready: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "done", b"done", "failure", b"failure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "done", b"done", "failure", b"failure", "switches", b"switches"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "created_at", b"created_at", "done", b"done", "failure", b"failure", "id", b"id", "images", b"images", "in_parts", b"in_parts", "reasoning", b"reasoning", "replaces_id", b"replaces_id", "role", b"role", "status", b"status", "tool_call_id", b"tool_call_id", "tool_calls_json", b"tool_calls_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "created_at", b"created_at", "done", b"done", "failure", b"failure", "files", b"files", "hidden", b"hidden", "id", b"id", "images", b"images", "images_ready", b"images_ready", "in_parts", b"in_parts", "omitted_bytes", b"omitted_bytes", "omitted_images", b"omitted_images", "parent_id", b"parent_id", "pending_reply_id", b"pending_reply_id", "reasoning", b"reasoning", "replaces_id", b"replaces_id", "role", b"role", "status", b"status", "switches", b"switches", "tool_call_id", b"tool_call_id", "tool_calls_json", b"tool_calls_json", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -426,6 +476,7 @@ class ExportUserResponse(_message.Message):
     CONVERSATION_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
     PART_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def user(self) -> Global___User:
         """In the first response only."""
@@ -442,6 +493,10 @@ class ExportUserResponse(_message.Message):
     def part(self) -> _chat_pb2.TextPart:
         """More of the message that came last."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.File]:
+        """More of the user's files. FileService.ReadFile has their bytes."""
+
     def __init__(
         self,
         *,
@@ -449,10 +504,11 @@ class ExportUserResponse(_message.Message):
         conversation: Global___Conversation | None = ...,
         messages: _abc.Iterable[Global___Message] | None = ...,
         part: _chat_pb2.TextPart | None = ...,
+        files: _abc.Iterable[_files_pb2.File] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "part", b"part", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "messages", b"messages", "part", b"part", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "files", b"files", "messages", b"messages", "part", b"part", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -464,18 +520,22 @@ class CreateConversationRequest(_message.Message):
 
     USER_ID_FIELD_NUMBER: _builtins.int
     TITLE_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     title: _builtins.str
     """At most 500 characters. Blank means `New Chat`."""
+    instructions: _builtins.str
+    """At most 20,000 characters."""
     def __init__(
         self,
         *,
         user_id: _builtins.str = ...,
         title: _builtins.str = ...,
+        instructions: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["title", b"title", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["instructions", b"instructions", "title", b"title", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -603,6 +663,7 @@ class UpdateConversationRequest(_message.Message):
     IS_PINNED_FIELD_NUMBER: _builtins.int
     IS_ARCHIVED_FIELD_NUMBER: _builtins.int
     IS_DELETED_FIELD_NUMBER: _builtins.int
+    INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     title: _builtins.str
@@ -610,6 +671,7 @@ class UpdateConversationRequest(_message.Message):
     is_archived: _builtins.bool
     is_deleted: _builtins.bool
     """A deleted conversation is NOT_FOUND unless this is set."""
+    instructions: _builtins.str
     def __init__(
         self,
         *,
@@ -619,11 +681,14 @@ class UpdateConversationRequest(_message.Message):
         is_pinned: _builtins.bool | None = ...,
         is_archived: _builtins.bool | None = ...,
         is_deleted: _builtins.bool | None = ...,
+        instructions: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_is_archived", b"_is_archived", "_is_deleted", b"_is_deleted", "_is_pinned", b"_is_pinned", "_title", b"_title", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_instructions", b"_instructions", "_is_archived", b"_is_archived", "_is_deleted", b"_is_deleted", "_is_pinned", b"_is_pinned", "_title", b"_title", "instructions", b"instructions", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_is_archived", b"_is_archived", "_is_deleted", b"_is_deleted", "_is_pinned", b"_is_pinned", "_title", b"_title", "conversation_id", b"conversation_id", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_instructions", b"_instructions", "_is_archived", b"_is_archived", "_is_deleted", b"_is_deleted", "_is_pinned", b"_is_pinned", "_title", b"_title", "conversation_id", b"conversation_id", "instructions", b"instructions", "is_archived", b"is_archived", "is_deleted", b"is_deleted", "is_pinned", b"is_pinned", "title", b"title", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__instructions: _TypeAlias = _typing.Literal["instructions"]  # noqa: Y015
+    _WhichOneofArgType__instructions: _TypeAlias = _typing.Literal["_instructions", b"_instructions"]  # noqa: Y015
     _WhichOneofReturnType__is_archived: _TypeAlias = _typing.Literal["is_archived"]  # noqa: Y015
     _WhichOneofArgType__is_archived: _TypeAlias = _typing.Literal["_is_archived", b"_is_archived"]  # noqa: Y015
     _WhichOneofReturnType__is_deleted: _TypeAlias = _typing.Literal["is_deleted"]  # noqa: Y015
@@ -632,6 +697,8 @@ class UpdateConversationRequest(_message.Message):
     _WhichOneofArgType__is_pinned: _TypeAlias = _typing.Literal["_is_pinned", b"_is_pinned"]  # noqa: Y015
     _WhichOneofReturnType__title: _TypeAlias = _typing.Literal["title"]  # noqa: Y015
     _WhichOneofArgType__title: _TypeAlias = _typing.Literal["_title", b"_title"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__instructions) -> _WhichOneofReturnType__instructions | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__is_archived) -> _WhichOneofReturnType__is_archived | None: ...
     @_typing.overload
@@ -708,11 +775,17 @@ class ListMessagesRequest(_message.Message):
     CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    BACKWARDS_FIELD_NUMBER: _builtins.int
+    OMIT_IMAGES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     page_size: _builtins.int
     """Zero means all."""
     page_token: _builtins.str
+    backwards: _builtins.bool
+    """The first page is the newest, and the next is the one before it. Each is still oldest first."""
+    omit_images: _builtins.bool
+    """Leaves `images` empty, and counts them in `omitted_images`."""
     def __init__(
         self,
         *,
@@ -720,10 +793,12 @@ class ListMessagesRequest(_message.Message):
         conversation_id: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        backwards: _builtins.bool = ...,
+        omit_images: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backwards", b"backwards", "conversation_id", b"conversation_id", "omit_images", b"omit_images", "page_size", b"page_size", "page_token", b"page_token", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -760,6 +835,95 @@ class ListMessagesResponse(_message.Message):
 Global___ListMessagesResponse: _TypeAlias = ListMessagesResponse  # noqa: Y015
 
 @_typing.final
+class GetImageRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    MESSAGE_ID_FIELD_NUMBER: _builtins.int
+    INDEX_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    conversation_id: _builtins.str
+    message_id: _builtins.str
+    index: _builtins.int
+    """From 0."""
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        conversation_id: _builtins.str = ...,
+        message_id: _builtins.str = ...,
+        index: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "index", b"index", "message_id", b"message_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetImageRequest: _TypeAlias = GetImageRequest  # noqa: Y015
+
+@_typing.final
+class GetImageResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IMAGE_FIELD_NUMBER: _builtins.int
+    image: _builtins.str
+    """As it was sent: base64, a data URL or an http(s) URL."""
+    def __init__(
+        self,
+        *,
+        image: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["image", b"image"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetImageResponse: _TypeAlias = GetImageResponse  # noqa: Y015
+
+@_typing.final
+class ShowMessageRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USER_ID_FIELD_NUMBER: _builtins.int
+    CONVERSATION_ID_FIELD_NUMBER: _builtins.int
+    MESSAGE_ID_FIELD_NUMBER: _builtins.int
+    user_id: _builtins.str
+    conversation_id: _builtins.str
+    message_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        user_id: _builtins.str = ...,
+        conversation_id: _builtins.str = ...,
+        message_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "message_id", b"message_id", "user_id", b"user_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShowMessageRequest: _TypeAlias = ShowMessageRequest  # noqa: Y015
+
+@_typing.final
+class ShowMessageResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ShowMessageResponse: _TypeAlias = ShowMessageResponse  # noqa: Y015
+
+@_typing.final
 class AppendMessageRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -772,6 +936,7 @@ class AppendMessageRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     PARTS_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     role: _builtins.str
@@ -790,6 +955,10 @@ class AppendMessageRequest(_message.Message):
     def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
         """More of `content`, `reasoning` or one of the first request's `images`."""
 
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ids of the user's files."""
+
     def __init__(
         self,
         *,
@@ -802,10 +971,11 @@ class AppendMessageRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
         more: _builtins.bool = ...,
+        files: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "idempotency_key", b"idempotency_key", "images", b"images", "more", b"more", "parts", b"parts", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "files", b"files", "idempotency_key", b"idempotency_key", "images", b"images", "more", b"more", "parts", b"parts", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__content: _TypeAlias = _typing.Literal["content"]  # noqa: Y015
     _WhichOneofArgType__content: _TypeAlias = _typing.Literal["_content", b"_content"]  # noqa: Y015
@@ -885,18 +1055,25 @@ class SearchRequest(_message.Message):
 
     USER_ID_FIELD_NUMBER: _builtins.int
     QUERY_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     query: _builtins.str
     """Words, each matched as a literal substring. At most 500 characters."""
+    page_size: _builtins.int
+    """The most titles, and the most messages, up to 100. Zero means 5 titles and 10 messages."""
+    page_token: _builtins.str
     def __init__(
         self,
         *,
         user_id: _builtins.str = ...,
         query: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["query", b"query", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token", "query", b"query", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -908,8 +1085,13 @@ class SearchResponse(_message.Message):
 
     CONVERSATIONS_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
     @_builtins.property
-    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Conversation]: ...
+    def conversations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Conversation]:
+        """Both are newest first."""
+
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___MessageMatch]: ...
     def __init__(
@@ -917,10 +1099,11 @@ class SearchResponse(_message.Message):
         *,
         conversations: _abc.Iterable[Global___Conversation] | None = ...,
         messages: _abc.Iterable[Global___MessageMatch] | None = ...,
+        next_page_token: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "messages", b"messages"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "messages", b"messages", "next_page_token", b"next_page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -935,12 +1118,18 @@ class MessageMatch(_message.Message):
     CONVERSATION_TITLE_FIELD_NUMBER: _builtins.int
     SNIPPET_FIELD_NUMBER: _builtins.int
     ROLE_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    CREATED_AT_FIELD_NUMBER: _builtins.int
     message_id: _builtins.str
     conversation_id: _builtins.str
     conversation_title: _builtins.str
     snippet: _builtins.str
     """The text within 70 characters of the first word's match, with `…` where it was cut."""
     role: _builtins.str
+    match: _builtins.str
+    """The first word, as the snippet spells it."""
+    @_builtins.property
+    def created_at(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
         self,
         *,
@@ -949,10 +1138,12 @@ class MessageMatch(_message.Message):
         conversation_title: _builtins.str = ...,
         snippet: _builtins.str = ...,
         role: _builtins.str = ...,
+        match: _builtins.str = ...,
+        created_at: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "conversation_title", b"conversation_title", "message_id", b"message_id", "role", b"role", "snippet", b"snippet"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "conversation_title", b"conversation_title", "created_at", b"created_at", "match", b"match", "message_id", b"message_id", "role", b"role", "snippet", b"snippet"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

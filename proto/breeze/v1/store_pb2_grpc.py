@@ -113,7 +113,8 @@ class UserServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ExportUser(self, request, context):
-        """Streams the user, then each conversation, hidden ones too, followed by its messages.
+        """Streams the user, their files, then each conversation, hidden ones too, followed by its
+        messages in every version.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -374,6 +375,16 @@ class ConversationServiceStub:
                 request_serializer=breeze_dot_v1_dot_store__pb2.ListMessagesRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_store__pb2.ListMessagesResponse.FromString,
                 _registered_method=True)
+        self.GetImage = channel.unary_unary(
+                '/breeze.v1.ConversationService/GetImage',
+                request_serializer=breeze_dot_v1_dot_store__pb2.GetImageRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_store__pb2.GetImageResponse.FromString,
+                _registered_method=True)
+        self.ShowMessage = channel.unary_unary(
+                '/breeze.v1.ConversationService/ShowMessage',
+                request_serializer=breeze_dot_v1_dot_store__pb2.ShowMessageRequest.SerializeToString,
+                response_deserializer=breeze_dot_v1_dot_store__pb2.ShowMessageResponse.FromString,
+                _registered_method=True)
         self.AppendMessage = channel.stream_unary(
                 '/breeze.v1.ConversationService/AppendMessage',
                 request_serializer=breeze_dot_v1_dot_store__pb2.AppendMessageRequest.SerializeToString,
@@ -433,7 +444,22 @@ class ConversationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ListMessages(self, request, context):
-        """Streams one page in batches, oldest first.
+        """Streams one page of the shown line in batches, oldest first. A batch passes 2 MiB only if
+        it is one large message.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetImage(self, request, context):
+        """One of a message's `images`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ShowMessage(self, request, context):
+        """Shows a version of a message, with the continuation that it last had.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -448,14 +474,14 @@ class ConversationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteMessages(self, request, context):
-        """Removes a message and all later ones.
+        """Removes a message and all later ones, with their versions.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def Search(self, request, context):
-        """Finds the newest 5 titles and 10 messages that hold every word, in any case.
+        """Finds titles and shown messages that hold every word, whatever the case and the accents.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -493,6 +519,16 @@ def add_ConversationServiceServicer_to_server(servicer, server):
                     servicer.ListMessages,
                     request_deserializer=breeze_dot_v1_dot_store__pb2.ListMessagesRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_store__pb2.ListMessagesResponse.SerializeToString,
+            ),
+            'GetImage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetImage,
+                    request_deserializer=breeze_dot_v1_dot_store__pb2.GetImageRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_store__pb2.GetImageResponse.SerializeToString,
+            ),
+            'ShowMessage': grpc.unary_unary_rpc_method_handler(
+                    servicer.ShowMessage,
+                    request_deserializer=breeze_dot_v1_dot_store__pb2.ShowMessageRequest.FromString,
+                    response_serializer=breeze_dot_v1_dot_store__pb2.ShowMessageResponse.SerializeToString,
             ),
             'AppendMessage': grpc.stream_unary_rpc_method_handler(
                     servicer.AppendMessage,
@@ -677,6 +713,60 @@ class ConversationService:
             '/breeze.v1.ConversationService/ListMessages',
             breeze_dot_v1_dot_store__pb2.ListMessagesRequest.SerializeToString,
             breeze_dot_v1_dot_store__pb2.ListMessagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetImage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/breeze.v1.ConversationService/GetImage',
+            breeze_dot_v1_dot_store__pb2.GetImageRequest.SerializeToString,
+            breeze_dot_v1_dot_store__pb2.GetImageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ShowMessage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/breeze.v1.ConversationService/ShowMessage',
+            breeze_dot_v1_dot_store__pb2.ShowMessageRequest.SerializeToString,
+            breeze_dot_v1_dot_store__pb2.ShowMessageResponse.FromString,
             options,
             channel_credentials,
             insecure,

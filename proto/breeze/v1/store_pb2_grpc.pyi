@@ -49,7 +49,9 @@ class UserServiceStub:
     DeleteUser: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteUserRequest, _store_pb2.DeleteUserResponse]
     """Erases the user, with every conversation and message."""
     ExportUser: _grpc.UnaryStreamMultiCallable[_store_pb2.ExportUserRequest, _store_pb2.ExportUserResponse]
-    """Streams the user, then each conversation, hidden ones too, followed by its messages."""
+    """Streams the user, their files, then each conversation, hidden ones too, followed by its
+    messages in every version.
+    """
 
 @_typing.type_check_only
 class UserServiceAsyncStub(UserServiceStub):
@@ -72,7 +74,9 @@ class UserServiceAsyncStub(UserServiceStub):
     DeleteUser: _aio.UnaryUnaryMultiCallable[_store_pb2.DeleteUserRequest, _store_pb2.DeleteUserResponse]  # type: ignore[assignment]
     """Erases the user, with every conversation and message."""
     ExportUser: _aio.UnaryStreamMultiCallable[_store_pb2.ExportUserRequest, _store_pb2.ExportUserResponse]  # type: ignore[assignment]
-    """Streams the user, then each conversation, hidden ones too, followed by its messages."""
+    """Streams the user, their files, then each conversation, hidden ones too, followed by its
+    messages in every version.
+    """
 
 class UserServiceServicer(metaclass=_abc_1.ABCMeta):
     """Accounts.
@@ -128,7 +132,9 @@ class UserServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.ExportUserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_store_pb2.ExportUserResponse], _abc.AsyncIterator[_store_pb2.ExportUserResponse]]:
-        """Streams the user, then each conversation, hidden ones too, followed by its messages."""
+        """Streams the user, their files, then each conversation, hidden ones too, followed by its
+        messages in every version.
+        """
 
 def add_UserServiceServicer_to_server(servicer: UserServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
@@ -153,15 +159,21 @@ class ConversationServiceStub:
     DeleteConversation: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteConversationRequest, _store_pb2.DeleteConversationResponse]
     """Erases a conversation and its messages for good."""
     ListMessages: _grpc.UnaryStreamMultiCallable[_store_pb2.ListMessagesRequest, _store_pb2.ListMessagesResponse]
-    """Streams one page in batches, oldest first."""
+    """Streams one page of the shown line in batches, oldest first. A batch passes 2 MiB only if
+    it is one large message.
+    """
+    GetImage: _grpc.UnaryUnaryMultiCallable[_store_pb2.GetImageRequest, _store_pb2.GetImageResponse]
+    """One of a message's `images`."""
+    ShowMessage: _grpc.UnaryUnaryMultiCallable[_store_pb2.ShowMessageRequest, _store_pb2.ShowMessageResponse]
+    """Shows a version of a message, with the continuation that it last had."""
     AppendMessage: _grpc.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]
     """Takes one request, and for a large message further ones with only `parts` and `more`.
     ABORTED if the idempotency key was used for a different message.
     """
     DeleteMessages: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]
-    """Removes a message and all later ones."""
+    """Removes a message and all later ones, with their versions."""
     Search: _grpc.UnaryUnaryMultiCallable[_store_pb2.SearchRequest, _store_pb2.SearchResponse]
-    """Finds the newest 5 titles and 10 messages that hold every word, in any case."""
+    """Finds titles and shown messages that hold every word, whatever the case and the accents."""
 
 @_typing.type_check_only
 class ConversationServiceAsyncStub(ConversationServiceStub):
@@ -182,15 +194,21 @@ class ConversationServiceAsyncStub(ConversationServiceStub):
     DeleteConversation: _aio.UnaryUnaryMultiCallable[_store_pb2.DeleteConversationRequest, _store_pb2.DeleteConversationResponse]  # type: ignore[assignment]
     """Erases a conversation and its messages for good."""
     ListMessages: _aio.UnaryStreamMultiCallable[_store_pb2.ListMessagesRequest, _store_pb2.ListMessagesResponse]  # type: ignore[assignment]
-    """Streams one page in batches, oldest first."""
+    """Streams one page of the shown line in batches, oldest first. A batch passes 2 MiB only if
+    it is one large message.
+    """
+    GetImage: _aio.UnaryUnaryMultiCallable[_store_pb2.GetImageRequest, _store_pb2.GetImageResponse]  # type: ignore[assignment]
+    """One of a message's `images`."""
+    ShowMessage: _aio.UnaryUnaryMultiCallable[_store_pb2.ShowMessageRequest, _store_pb2.ShowMessageResponse]  # type: ignore[assignment]
+    """Shows a version of a message, with the continuation that it last had."""
     AppendMessage: _aio.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]  # type: ignore[assignment]
     """Takes one request, and for a large message further ones with only `parts` and `more`.
     ABORTED if the idempotency key was used for a different message.
     """
     DeleteMessages: _aio.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]  # type: ignore[assignment]
-    """Removes a message and all later ones."""
+    """Removes a message and all later ones, with their versions."""
     Search: _aio.UnaryUnaryMultiCallable[_store_pb2.SearchRequest, _store_pb2.SearchResponse]  # type: ignore[assignment]
-    """Finds the newest 5 titles and 10 messages that hold every word, in any case."""
+    """Finds titles and shown messages that hold every word, whatever the case and the accents."""
 
 class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
     """A user's conversations and their messages.
@@ -244,7 +262,25 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.ListMessagesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_store_pb2.ListMessagesResponse], _abc.AsyncIterator[_store_pb2.ListMessagesResponse]]:
-        """Streams one page in batches, oldest first."""
+        """Streams one page of the shown line in batches, oldest first. A batch passes 2 MiB only if
+        it is one large message.
+        """
+
+    @_abc_1.abstractmethod
+    def GetImage(
+        self,
+        request: _store_pb2.GetImageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_store_pb2.GetImageResponse, _abc.Awaitable[_store_pb2.GetImageResponse]]:
+        """One of a message's `images`."""
+
+    @_abc_1.abstractmethod
+    def ShowMessage(
+        self,
+        request: _store_pb2.ShowMessageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_store_pb2.ShowMessageResponse, _abc.Awaitable[_store_pb2.ShowMessageResponse]]:
+        """Shows a version of a message, with the continuation that it last had."""
 
     @_abc_1.abstractmethod
     def AppendMessage(
@@ -262,7 +298,7 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.DeleteMessagesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_store_pb2.DeleteMessagesResponse, _abc.Awaitable[_store_pb2.DeleteMessagesResponse]]:
-        """Removes a message and all later ones."""
+        """Removes a message and all later ones, with their versions."""
 
     @_abc_1.abstractmethod
     def Search(
@@ -270,6 +306,6 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.SearchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_store_pb2.SearchResponse, _abc.Awaitable[_store_pb2.SearchResponse]]:
-        """Finds the newest 5 titles and 10 messages that hold every word, in any case."""
+        """Finds titles and shown messages that hold every word, whatever the case and the accents."""
 
 def add_ConversationServiceServicer_to_server(servicer: ConversationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
