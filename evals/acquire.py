@@ -15,7 +15,8 @@ from typing import Any
 from breeze.common.errors import BreezeError
 from breeze.common.settings import SettingsError
 from breeze.orchestrator.prompts.building import system_prompt, today
-from breeze.orchestrator.servers.completions import ModelClient
+from breeze.orchestrator.servers.completions import Completions
+from breeze.orchestrator.servers.protocol import Outcome
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.deciding import (
     Decision,
@@ -61,7 +62,7 @@ def load_cases() -> list[Case]:
     return [Case(**json.loads(line)) for line in PROMPTS.read_text("utf-8").splitlines()]
 
 
-async def decide(client: ModelClient, options: dict[str, Any], style: str, case: Case) -> Result:
+async def decide(client: Completions, options: dict[str, Any], style: str, case: Case) -> Result:
     offer = Offer(search=True, urls=user_urls(case.message), widget=True)
     history = list(zip(cycle(("user", "assistant")), case.history))
     if style == "tools":
@@ -71,9 +72,9 @@ async def decide(client: ModelClient, options: dict[str, Any], style: str, case:
         messages = [{"role": role, "content": content} for role, content in prefix]
         request = schema_request(offer, messages, case.message)
     started = time.monotonic()
-    answer = await client.complete(request | options)
-    decision = read_decision(offer, answer["choices"][0]["message"])
-    return Result(case, decision, time.monotonic() - started, answer["usage"]["completion_tokens"])
+    answer = await client.complete(request | options, outcome := Outcome())
+    decision = read_decision(offer, answer)
+    return Result(case, decision, time.monotonic() - started, outcome.usage.completion_tokens)
 
 
 def _count(hits: Sequence[bool]) -> str:
@@ -107,7 +108,7 @@ async def run(settings: OrchestratorSettings, model: str, style: str) -> list[Re
         "max_tokens": settings.acquire_max_tokens,
         "reasoning_effort": "none",
     }
-    client = ModelClient(settings.ollama_base_url)
+    client = Completions(settings.ollama_base_url)
     try:
         # Loading the model is not part of a decision's time.
         await decide(client, options, style, Case("en", "Hello", []))

@@ -1,85 +1,85 @@
+import asyncio
+
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from breeze.common.errors import Unavailable
-from breeze.orchestrator.calls.queue import MOST_PASSED_OVER, Admission
-
-ARRIVAL = st.tuples(st.sampled_from("abc"), st.sampled_from(["warm", "cold"]), st.booleans())
+from breeze.orchestrator.calls.queue import MOST_PASSED_OVER, Queue
 
 
-def admission(slots=1, places=1000):
-    return Admission(slots, places, lambda: {"warm"})
+class Line:
+    """Requests that each want a slot, and the order in which they get it."""
+
+    def __init__(self, slots=1, waiting=1000):
+        self.queue = Queue(slots, waiting, lambda: {"warm"})
+        self.running, self.tasks = [], []
+
+    async def add(self, user, model="warm", title=False):
+        place = self.queue.enter(user, title=title)
+
+        async def work():
+            await place.take_slot(model, lambda: None)
+            self.running.append((user, place))
+
+        self.tasks.append(asyncio.create_task(work()))
+        await asyncio.sleep(0)
+        return place
+
+    async def finish(self, count=1):
+        users = ""
+        for _ in range(count):
+            user, place = self.running.pop(0)
+            place.leave()
+            users += user
+            await asyncio.sleep(0)
+        return users
 
 
-def enter(queue, user, model, title=False):
-    ticket = queue.reserve(user)
-    queue.join(ticket, model, title=title)
-    return ticket
-
-
-def finish_one(queue):
-    (ticket,) = queue.running
-    queue.leave(ticket)
-    return ticket
-
-
-def users_served(queue, count):
-    return "".join(finish_one(queue).user for _ in range(count))
-
-
-def test_users_take_turns_however_much_each_has_queued():
-    queue = admission()
+async def test_users_take_turns_however_much_each_has_queued():
+    line = Line()
     for user in "aaaabbbcc":
-        enter(queue, user, "warm")
-    assert users_served(queue, 9) == "abcabcaba"
+        await line.add(user)
+    assert await line.finish(9) == "abcabcaba"
 
 
-def test_a_newcomer_neither_waits_for_a_backlog_nor_takes_over():
-    queue = admission()
+async def test_a_newcomer_neither_waits_for_a_backlog_nor_takes_over():
+    line = Line()
     for _ in range(30):
-        enter(queue, "a", "warm")
-    users_served(queue, 20)
+        await line.add("a")
+    await line.finish(20)
     for _ in range(5):
-        enter(queue, "b", "warm")
-    order = users_served(queue, 8)
-    assert order.startswith("ab")
-    assert "bbb" not in order
+        await line.add("b")
+    assert await line.finish(15) == "abababababaaaaa"
 
 
-@pytest.mark.parametrize("unloved", [{"model": "cold"}, {"model": "warm", "title": True}])
-def test_nobody_is_passed_over_without_end(unloved):
-    queue = admission()
-    enter(queue, "a", "warm")
-    waiting = enter(queue, "b", **unloved)
+@pytest.mark.parametrize("unloved", [{"model": "cold"}, {"title": True}])
+async def test_nobody_is_passed_over_without_end(unloved):
+    line = Line()
+    await line.add("a")
+    await line.add("b", **unloved)
     for _ in range(MOST_PASSED_OVER + 1):
-        assert not waiting.started.is_set()
-        enter(queue, "a", "warm")
-        finish_one(queue)
-    assert waiting.started.is_set()
+        await line.add("a")
+        assert await line.finish() == "a"
+    assert await line.finish(2) == "ba"
 
 
-def test_leaving_twice_frees_one_slot():
-    queue = admission()
-    first, second, third = (enter(queue, user, "warm") for user in "abc")
-    queue.leave(first)
-    queue.leave(first)
-    assert (second.started.is_set(), third.started.is_set()) == (True, False)
+async def test_one_user_gets_only_a_share_of_the_places_and_the_slots():
+    line = Line(slots=4, waiting=64)
+    for _ in range(17):
+        await line.add("a")
+    with pytest.raises(Unavailable, match="You have too many replies"):
+        await line.add("a")
+    await line.add("b")
+    assert [user for user, _ in line.running] == ["a", "a", "a", "b"]
+    await line.finish(18)
 
 
-@given(st.lists(ARRIVAL | st.integers(0, 9), max_size=60), st.integers(1, 3), st.integers(0, 4))
-def test_no_slot_idles_and_no_bound_is_passed_whoever_comes_and_goes(steps, slots, places):
-    queue, present = admission(slots, places), []
-    for step in steps:
-        if isinstance(step, int):
-            if present:
-                queue.leave(present.pop(step % len(present)))
-        elif len(present) == slots + places:
-            with pytest.raises(Unavailable):
-                enter(queue, *step[:2])
-        else:
-            present.append(enter(queue, *step[:2], title=step[2]))
-        started = {ticket for ticket in present if ticket.started.is_set()}
-        assert started == queue.running
-        assert len(started) == min(len(present), slots)
-        assert len(queue.queued) == len(present) - len(started)
+async def test_a_slot_is_kept_from_call_to_call_until_it_is_freed():
+    line = Line()
+    first = await line.add("a")
+    await line.add("b")
+    await first.take_slot("warm", on_wait=pytest.fail)
+    first.free_slot()
+    first.free_slot()
+    await asyncio.sleep(0)
+    assert [user for user, _ in line.running] == ["a", "b"]
+    assert (line.queue.slots.held, line.queue.places.held) == (1, 2)

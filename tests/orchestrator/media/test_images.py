@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from breeze.common.errors import InvalidInput, TooLarge
-from breeze.common.text import Text
 from breeze.orchestrator.media.image_decoder import (
     MAX_PIXELS,
     MIN_SIDE,
@@ -142,7 +141,7 @@ def test_every_spelling_of_base64_gives_the_same_image(spell):
 
 
 async def prepared(images, fetcher):
-    return list(map(str, await prepare_images(list(map(Text, images)), fetcher)))
+    return await prepare_images(images, fetcher)
 
 
 async def test_a_url_gives_the_same_image_as_its_bytes(fetcher, site):

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import TooLarge
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.chat.question import Message
 from breeze.orchestrator.prompts.building import TEMPLATE_TOKENS, Budget, build_prompt
 from breeze.orchestrator.prompts.window import message_tokens, trim
 from breeze.orchestrator.servers.tokens import TokenCounter

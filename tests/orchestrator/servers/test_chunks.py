@@ -4,13 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.orchestrator.servers.chunks import ChunkReader
+from breeze.orchestrator.servers.protocol import Outcome
 from tests.fakes.processes import ROOT
 
 
 def read(data, size=None):
-    reader, size = ChunkReader(), size or len(data)
-    parts = [reader.feed(data[start : start + size]) for start in range(0, len(data), size)]
-    return reader, *("".join(column) for column in zip(*parts, strict=True))
+    reader, size = ChunkReader(outcome := Outcome()), size or len(data)
+    deltas = [reader.feed(data[start : start + size]) for start in range(0, len(data), size)]
+    deltas = list(filter(None, deltas))
+    return outcome, "".join(d.reasoning for d in deltas), "".join(d.text for d in deltas)
 
 
 def captured(name):

@@ -20,8 +20,8 @@ async def test_the_sdk_exports_the_times_at_which_things_happened(langfuse):
     span.first_token()
     span.end(output="Hello", usage=Usage(prompt_tokens=7, completion_tokens=2))
     trace.span("left open")
-    trace.end(output="Hello")
-    trace.end(error="too late")
+    with trace:
+        trace.output = "Hello"
     (root,) = await eventually(lambda: langfuse.roots, 60)
     await tracer.close()
 
@@ -91,7 +91,11 @@ async def test_a_turn_and_a_title_are_one_trace_each(stack, ollama, searxng, lan
     assert (turn.name, turn["output"], title.name) == ("turn", reply.text, "title")
     assert [step.name for step in langfuse.children(title)] == ["summarize"]
     assert (acquire["model.name"], answer["model.name"]) == ("qwen2.5:7b", reply.done["model"])
-    assert (fetch["level"], search["input"], len(search["output"])) == ("ERROR", "rain", 2)
+    assert (fetch["level"], search["input"], len(search["output"])) == (
+        "ERROR",
+        {"query": "rain"},
+        2,
+    )
     assert answer["usage_details"]["output"] == reply.done["usage"]["completion_tokens"]
     assert answer["completion_start_time"]
     assert len({each.trace_id for each in langfuse.observations}) == 2

@@ -192,7 +192,7 @@ async def after_a_look(ollama):
 @pytest.fixture
 def quick_looks(monkeypatch):
     """Name it before `client`."""
-    monkeypatch.setattr("breeze.orchestrator.servers.catalog.REFRESH_SECONDS", 0.01)
+    monkeypatch.setattr("breeze.orchestrator.calls.catalog.REFRESH_SECONDS", 0.01)
     monkeypatch.setattr("breeze.orchestrator.calls.keep_loaded.CHECK_SECONDS", 0.01)
 
 

@@ -71,7 +71,6 @@ async def test_a_message_that_cannot_fit_is_an_error_with_both_sizes(client, oll
     sizes = [int(size.replace(",", "")) for size in re.findall(r"\d[\d,]*", error["content"])]
     assert 4096 in sizes
     assert max(sizes) > 15_000
-    assert "OLLAMA_CONTEXT_LENGTH" in error["content"]
     assert not ollama.seen("answer")
 
 

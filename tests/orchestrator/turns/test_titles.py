@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breeze.orchestrator.chat.question import Message
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.filters.title import clean_title
 
 QUESTION = "How do I bake sourdough bread at home?"

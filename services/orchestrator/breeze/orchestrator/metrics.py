@@ -10,6 +10,6 @@ FIRST_TOKEN_SECONDS = Histogram(
     ["phase"],
     buckets=SECONDS,
 )
-TOKENS = Counter("breeze_tokens", "Tokens of answers, prompt or completion", ["model", "kind"])
+TOKENS = Counter("breeze_tokens", "Tokens of model calls, prompt or completion", ["model", "kind"])
 MODEL_LOADS = Counter("breeze_model_loads", "Times that a model came into memory", ["model"])
 TURNS = Gauge("breeze_turns", "Turns that are running or queued", ["state"])

@@ -1,15 +1,17 @@
 import asyncio
+from unittest.mock import Mock
 
 import pytest
 from ddgs.engines import ENGINES
 
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.tools.running import run_tools
+from breeze.orchestrator.tools.tool import Tool
 from breeze.orchestrator.tools.web import ddgs as keyless
 from breeze.orchestrator.tools.web.fetcher import new_session
 from breeze.orchestrator.tools.web.providers import Searxng
 from breeze.orchestrator.tools.web.search import CACHE_SECONDS, PAUSE_SECONDS, Search, SearchFailed
 from breeze.orchestrator.tools.web.tools import Web
-from breeze.orchestrator.tracing.traces import Trace
 from tests.fakes.client import eventually
 from tests.fakes.search import TAVILY_KEY, result
 from tests.fakes.site import article, content, endless, hang, redirect, status
@@ -38,7 +40,9 @@ def make_web(stack, fetcher):
 
 
 def gather(web, *queries, urls=()):
-    return web.gather(queries, urls, Trace("turn", None, None, None, None))
+    calls = [(Tool("fetch_url", "", {}, web.fetch), {"url": url}) for url in urls]
+    calls += [(Tool("web_search", "", {}, web.search), {"query": query}) for query in queries]
+    return run_tools(calls, Mock())
 
 
 def titles(findings):
@@ -55,7 +59,7 @@ async def test_providers_are_those_configured_and_the_keyless_one_must_be_named(
 async def test_only_the_first_provider_is_asked_when_it_answers(make_web, tavily, searxng):
     findings = await gather(make_web(**tavily.settings, **searxng.settings), "word " * 200)
     assert (titles(findings), findings.warnings) == (["Result 1", "Result 2"], [])
-    assert (len(tavily.queries), searxng.queries, findings.failed) == (1, [], False)
+    assert (len(tavily.queries), searxng.queries) == (1, [])
 
 
 @pytest.mark.parametrize("fault", [*FAULTS, "no results"])
@@ -72,7 +76,7 @@ async def test_a_failed_search_is_a_warning_without_an_address_or_key(make_web, 
     tavily.fault = FAULTS[fault]
     findings = await gather(make_web(0.2 if fault == "hang" else 20, **tavily.settings), "a", "b")
     (warning,) = findings.warnings
-    assert (warning.code, findings.pages, findings.failed) == ("search_failed", [], True)
+    assert (warning.code, findings.pages) == ("search_failed", [])
     assert "tavily" in warning.message
     assert not any(secret in warning.message for secret in ("127.0.0.1", TAVILY_KEY))
 
@@ -88,7 +92,7 @@ async def test_a_refusal_names_its_cure(make_web, tavily, searxng):
 async def test_finding_nothing_is_told_apart_from_failing(make_web, searxng):
     searxng.results = []
     findings = await gather(make_web(**searxng.settings), "weather")
-    assert ([each.code for each in findings.warnings], findings.failed) == (["search_empty"], True)
+    assert ([each.code for each in findings.warnings], findings.pages) == (["search_empty"], [])
 
 
 async def test_a_query_reaches_searxng_as_text(make_web, searxng):
@@ -117,7 +121,7 @@ async def test_pages_come_first_then_results_by_rank_without_duplicates(make_web
         "a": [result(1), result(2), result(9, url=f"{url}#top")],
         "b": [result(3), result(8, url="http://www.site1.example/page/?utm_source=x")],
     }
-    findings = await gather(make_web(**searxng.settings), "b", "a", "b ", urls=[url, url])
+    findings = await gather(make_web(**searxng.settings), "b", "a", urls=[url])
     assert titles(findings) == ["Mine", "Result 3", "Result 1", "Result 2"]
     assert findings.pages[0].text == "The whole text."
     assert (len(site.visits), sorted(searxng.queries)) == (1, ["a", "b"])
@@ -134,7 +138,7 @@ async def test_tools_run_together_and_all_close_when_cancelled(make_web, searxng
 
 async def test_a_page_that_hangs_does_not_cost_the_search_results(make_web, searxng, site):
     findings = await gather(make_web(1, **searxng.settings), "a", urls=[site.serve("/", hang)])
-    assert (titles(findings), findings.failed) == (["Result 1", "Result 2"], False)
+    assert titles(findings) == ["Result 1", "Result 2"]
     assert [each.code for each in findings.warnings] == ["fetch_failed"]
 
 

@@ -5,19 +5,10 @@ from dataclasses import dataclass
 
 from breeze.common.errors import Unavailable, Unsupported
 from breeze.common.roles import Role, answer_role
+from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.settings import STARTER_MODEL, ModelSettings, full_name
 
 _NEEDS = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools"}
-
-
-@dataclass(frozen=True)
-class Model:
-    name: str
-    capabilities: frozenset[str] = frozenset()
-    # Under a billion parameters: too small to write a widget.
-    tiny: bool = False
-    # On UI_MODEL_BASE_URL, not on Ollama.
-    hosted: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,97 +1,88 @@
-"""The queue in front of the GPU."""
+"""The queue in front of the GPU. A request has a place throughout, and a slot for model calls."""
 
-import asyncio
 import time
-from collections import Counter
-from collections.abc import Callable, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence, Set
+from typing import NamedTuple, Self, cast
 
-from breeze.common.errors import Unavailable
+from breeze.common.fairness import Claim, Shares, most_of
 from breeze.orchestrator.metrics import TURNS
 
 # After this many later arrivals have gone first, only those that are as overdue may.
 MOST_PASSED_OVER = 32
 
 
-@dataclass(eq=False)
-class Ticket:
-    user: str
-    model: str = ""
-    title: bool = False
-    passed_over: int = 0
-    started: asyncio.Event = field(default_factory=asyncio.Event)
+class Work(NamedTuple):
+    model: str
+    title: bool
 
 
-class Admission:
-    def __init__(self, slots: int, places: int, loaded: Callable[[], Set[str]]) -> None:
-        self.slots = slots
-        self.places = places
-        self.running: set[Ticket] = set()
-        self.queued: list[Ticket] = []
+class Queue:
+    def __init__(self, slots: int, waiting: int, loaded: Callable[[], Set[str]]) -> None:
+        self.places = Shares("replies", 0, 0)
+        # The places bound those who wait.
+        self.slots = Shares("replies", 0, 0, waiting=2**31, prefer=self._preferred)
+        self.most_waiting = waiting
         self.last_started = time.monotonic()
-        self._reserved: set[Ticket] = set()
         self._loaded = loaded
         self._last_model = ""
-        # Turns started per user since that user last had none here.
-        self._served: dict[str, int] = {}
-        self._present = Counter[str]()
+        self.resize(slots)
+        TURNS.labels("running").set_function(lambda: self.slots.held)
+        TURNS.labels("queued").set_function(lambda: len(self.slots.waiting))
 
-    def check_room(self) -> None:
-        if len(self.running) + len(self.queued) + len(self._reserved) >= self.slots + self.places:
-            raise Unavailable(
-                "overloaded", "The server is busy with other replies. Try again in a moment."
-            )
+    def resize(self, slots: int) -> None:
+        size = slots + self.most_waiting
+        self.places.size, self.places.share = size, max(size // 4, most_of(min(size, 8)))
+        self.slots.size, self.slots.share = slots, most_of(slots)
+        self.slots.advance()
 
-    def reserve(self, user: str) -> Ticket:
-        """Keeps a place, but no slot, for work that is not ready yet. Always call `leave`."""
-        self.check_room()
-        self._reserved.add(ticket := Ticket(user))
-        return ticket
+    def enter(self, user: str, *, title: bool = False) -> "Place":
+        """Refuses at once if there is no room. Use the place in a `with`."""
+        return Place(self, self.places.claim(user), title)
 
-    def join(self, ticket: Ticket, model: str, *, title: bool = False) -> None:
-        """Wait for the ticket's `started` next."""
-        self._reserved.remove(ticket)
-        ticket.model, ticket.title = model, title
-        if ticket.user not in self._served:
-            # A newcomer joins the current round, with no credit for having been away.
-            waiting = (self._served[other.user] for other in self.queued)
-            self._served[ticket.user] = max(min(waiting, default=0) - 1, 0)
-        self._present[ticket.user] += 1
-        self.queued.append(ticket)
-        self._advance()
+    def started(self, model: str) -> None:
+        self._last_model, self.last_started = model, time.monotonic()
 
-    def leave(self, ticket: Ticket) -> None:
-        self._reserved.discard(ticket)
-        if ticket in self.running:
-            self.running.remove(ticket)
-        elif ticket in self.queued:
-            self.queued.remove(ticket)
-        else:
-            return
-        self._present[ticket.user] -= 1
-        if not self._present[ticket.user]:
-            del self._present[ticket.user], self._served[ticket.user]
-        self._advance()
-
-    def _advance(self) -> None:
-        while self.queued and len(self.running) < self.slots:
-            ticket = self._next()
-            place = self.queued.index(ticket)
-            for earlier in self.queued[:place]:
-                earlier.passed_over += 1
-            del self.queued[place]
-            self.running.add(ticket)
-            self._served[ticket.user] += 1
-            self._last_model, self.last_started = ticket.model, time.monotonic()
-            ticket.started.set()
-        TURNS.labels("running").set(len(self.running))
-        TURNS.labels("queued").set(len(self.queued))
-
-    def _next(self) -> Ticket:
-        # If the last turn's model is not in memory yet, it is about to replace what is.
+    def _preferred(self, claims: Sequence[Claim]) -> list[Claim]:
+        # If the last call's model is not in memory yet, it is about to replace what is.
         loaded = self._loaded()
         warm = loaded if self._last_model in loaded else {self._last_model}
-        if overdue := [t for t in self.queued if t.passed_over >= MOST_PASSED_OVER]:
+
+        def rank(claim: Claim) -> tuple[bool, bool, bool]:
+            work, patient = cast(Work, claim.kind), claim.passed_over < MOST_PASSED_OVER
             # Strictly in order, a long queue would swap models on every turn.
-            return min(overdue, key=lambda t: t.model not in warm)
-        return min(self.queued, key=lambda t: (t.title, t.model not in warm, self._served[t.user]))
+            return patient, patient and work.title, work.model not in warm
+
+        best = min(map(rank, claims))
+        return [claim for claim in claims if rank(claim) == best]
+
+
+class Place:
+    def __init__(self, queue: Queue, claim: Claim, title: bool) -> None:
+        self._queue, self._claim, self._title = queue, claim, title
+        self._slot: Claim | None = None
+
+    async def take_slot(self, model: str, on_wait: Callable[[], None]) -> None:
+        """The slot is kept for the next call too, so that a turn does not queue twice."""
+        if self._slot is None:
+            self._slot = self._queue.slots.claim(self._claim.user, kind=Work(model, self._title))
+        if not self._slot.granted.is_set():
+            on_wait()
+            await self._slot.granted.wait()
+        self._queue.started(model)
+
+    def free_slot(self) -> None:
+        """Call it before waiting for anything but a model."""
+        if self._slot:
+            self._queue.slots.release(self._slot)
+            self._slot = None
+
+    def leave(self) -> None:
+        """Harmless to repeat."""
+        self.free_slot()
+        self._queue.places.release(self._claim)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()

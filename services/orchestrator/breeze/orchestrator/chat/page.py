@@ -1,4 +1,4 @@
-"""A search result or a fetched page."""
+"""The unit of evidence: a web page, a page of a file, or what a tool gave."""
 
 import re
 from dataclasses import dataclass
@@ -17,6 +17,10 @@ class Page:
     title: str
     url: str
     text: str
+    file_id: str = ""
+    # Of the page or slide in its file, from 1.
+    number: int = 0
+    date: str = ""
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 import regex
 
-from breeze.orchestrator.chat.question import Message
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.filters.reasoning import ReasoningSplitter
 
 MOST_WORDS = 4

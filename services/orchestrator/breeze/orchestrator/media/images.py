@@ -6,9 +6,8 @@ from collections.abc import Sequence
 
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.limits import MAX_IMAGES
-from breeze.common.text import Text
 from breeze.common.worker import JobFailed, JobTooLarge
-from breeze.orchestrator.tools.web.fetcher import MAX_URL, Fetcher, FetchFailed
+from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed
 
 MAX_DOWNLOAD_BYTES = 32 * 2**20
 DECODE_SECONDS = 120
@@ -16,7 +15,7 @@ DECODE_SECONDS = 120
 _URL = re.compile(r"\s{0,999}https?://", re.IGNORECASE)
 
 
-async def prepare_images(images: Sequence[Text], fetcher: Fetcher) -> list[Text]:
+async def prepare_images(images: Sequence[str], fetcher: Fetcher) -> list[str]:
     """An error names the first image that is wrong."""
     if len(images) > MAX_IMAGES:
         raise TooLarge(
@@ -26,10 +25,10 @@ async def prepare_images(images: Sequence[Text], fetcher: Fetcher) -> list[Text]
     return [await _prepare(number, image, fetcher) for number, image in enumerate(images, 1)]
 
 
-async def _prepare(number: int, image: Text, fetcher: Fetcher) -> Text:
+async def _prepare(number: int, image: str, fetcher: Fetcher) -> str:
     try:
         async with asyncio.timeout(DECODE_SECONDS):
-            return Text(await _normalise(image, fetcher))
+            return await _normalise(image, fetcher)
     except FetchFailed as error:
         raise InvalidInput(
             "invalid_image", f"Image {number} could not be fetched: {error}. Send it as base64."
@@ -47,11 +46,11 @@ async def _prepare(number: int, image: Text, fetcher: Fetcher) -> Text:
         ) from None
 
 
-async def _normalise(image: Text, fetcher: Fetcher) -> str:
+async def _normalise(image: str, fetcher: Fetcher) -> str:
     run = fetcher.workers.run
-    if _URL.match(url := image.beginning(MAX_URL + 1)):
-        download = await fetcher.get(url, MAX_DOWNLOAD_BYTES, accept="image/*")
+    if _URL.match(image):
+        download = await fetcher.get(image, MAX_DOWNLOAD_BYTES, accept="image/*")
         if download.cut:
             raise JobTooLarge(f"its file is over {MAX_DOWNLOAD_BYTES // 2**20} MiB")
         return str(await run("breeze.orchestrator.media.image_decoder:from_file", [download.body]))
-    return str(await run("breeze.orchestrator.media.image_decoder:from_base64", image.slices()))
+    return str(await run("breeze.orchestrator.media.image_decoder:from_base64", [image]))

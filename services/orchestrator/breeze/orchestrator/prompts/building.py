@@ -9,8 +9,8 @@ from itertools import groupby
 from typing import Any
 
 from breeze.common.errors import TooLarge
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.chat.question import Message
 from breeze.orchestrator.prompts.evidence import evidence_block
 from breeze.orchestrator.prompts.window import message_tokens, trim
 from breeze.orchestrator.servers.tokens import TokenCounter
@@ -78,8 +78,8 @@ def build_prompt(
         raise TooLarge(
             "context_overflow",
             f"The message needs about {fixed + least_reply:,} tokens with its instructions and "
-            f"reply, but the model's window holds {window:,}. Send less text or fewer images, "
-            "or raise OLLAMA_CONTEXT_LENGTH.",
+            f"reply, but the model's window holds {window:,}. Send less text or fewer images.",
+            hint="Raise OLLAMA_CONTEXT_LENGTH for a larger window.",
         )
     room = window - fixed - min(int(window * budget.reply_share) + 1, budget.max_reply)
     kept, history_tokens = trim(history, room, window, counter)
@@ -125,9 +125,7 @@ def _chat(messages: Sequence[Message]) -> list[dict[str, Any]]:
         run = list(group)
         text = "\n\n".join(message.content for message in run)
         parts = [
-            {"type": "image_url", "image_url": {"url": str(url)}}
-            for item in run
-            for url in item.images
+            {"type": "image_url", "image_url": {"url": url}} for item in run for url in item.images
         ]
         chat.append(
             {"role": role, "content": [*parts, {"type": "text", "text": text}] if parts else text}

@@ -9,7 +9,7 @@ them, and bytes suit every script because tokens have a similar size in all of t
 from collections.abc import Sequence
 from itertools import pairwise
 
-from breeze.orchestrator.chat.question import Message
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.servers.tokens import TokenCounter
 
 # What a chat template adds to each message.
@@ -23,7 +23,7 @@ LEAST_KEPT = 0.3
 
 
 def message_tokens(message: Message, counter: TokenCounter, limit: int) -> int:
-    text = counter.count_up_to(message.content, limit, message.omitted)
+    text = counter.count_up_to(message.content, limit)
     return text + MESSAGE_TOKENS + IMAGE_TOKENS * len(message.images)
 
 

@@ -5,13 +5,12 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 
 from breeze.common.errors import BreezeError, handled
-from breeze.common.parts import Tails
 from breeze.common.server import Context, reported
 from breeze.orchestrator.chat.reply import Listener
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
 
-Run = Callable[[RelayAction, Tails, Listener], Awaitable[None]]
+Run = Callable[[RelayAction, Listener], Awaitable[None]]
 
 # With this many turns another message is due at any moment, so `admitted` waits to go with it.
 BUSY_TURNS = 16
@@ -24,7 +23,6 @@ class RelayedTurns:
     def __init__(self, run: Run) -> None:
         self._run = run
         self._turns: dict[int, asyncio.Task[None]] = {}
-        self._arriving: dict[int, tuple[RelayAction, Tails]] = {}
         self._batch = RelayResponse()
         self._news = asyncio.Event()
         self._closing = False
@@ -54,18 +52,14 @@ class RelayedTurns:
 
     def _act(self, action: RelayAction) -> None:
         number = action.turn
-        first, tails = self._arriving.pop(number, (action, Tails()))
-        tails.receive(action.parts)
         if action.HasField("cancel"):
             if turn := self._turns.pop(number, None):
                 turn.cancel()
                 self._news.set()
-        elif action.more:
-            self._arriving[number] = first, tails
-        elif method := _METHODS.get(first.WhichOneof("kind") or ""):
-            self._turns[number] = asyncio.create_task(self._turn(first, tails, method))
+        elif method := _METHODS.get(action.WhichOneof("kind") or ""):
+            self._turns[number] = asyncio.create_task(self._turn(action, method))
 
-    async def _turn(self, action: RelayAction, tails: Tails, method: str) -> None:
+    async def _turn(self, action: RelayAction, method: str) -> None:
         number = action.turn
 
         def tell(event: Event) -> None:
@@ -79,12 +73,13 @@ class RelayedTurns:
 
         try:
             with reported(method, action.request_id):
-                await self._run(action, tails, tell)
+                await self._run(action, tell)
         except BreezeError as error:
             handled(error)
             failure = self._batch.items.add(turn=number).failure
             failure.status = error.status.value[0]
-            failure.code, failure.message = error.code, error.message
+            failure.code, failure.message, failure.hint = error.code, error.message, error.hint
+            failure.retry_after = error.retry_after or 0
         except asyncio.CancelledError:
             # The task would keep it, and with it the whole turn, until a garbage collection.
             pass

@@ -8,22 +8,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import grpc
+
 from breeze.common.errors import BreezeError, InvalidInput, Unavailable
 from breeze.common.mailbox import Mailbox
-from breeze.common.parsers import Parsers
-from breeze.common.parts import Tails
 from breeze.common.recent import remember
 from breeze.common.roles import Role
 from breeze.common.server import Context
 from breeze.orchestrator.chat.question import read_history, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
+from breeze.orchestrator.media.images import prepare_images
 from breeze.orchestrator.rpc.relay import RelayedTurns
-from breeze.orchestrator.rpc.unpacking import unpack
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.turns.runner import Turns
 from breeze.orchestrator.turns.stored import StoredTurns
 from breeze.orchestrator.turns.tasks import failure
-from breeze.orchestrator.turns.titles import Titler
-from breeze.orchestrator.turns.turn import Turns
+from breeze.orchestrator.turns.titles import make_title
 from breeze.v1 import orchestrator_pb2 as pb
 from breeze.v1.chat_pb2 import Done, Event
 from breeze.v1.turns_pb2 import FollowReplyRequest, StopReplyRequest
@@ -33,9 +33,7 @@ from breeze.v1.turns_pb2 import FollowReplyRequest, StopReplyRequest
 class OrchestratorService:
     settings: OrchestratorSettings
     turns: Turns
-    titler: Titler
     stored: StoredTurns
-    parsers: Parsers
     search_providers: list[str]
     draining: bool = False
     served: dict[str, float] = field(default_factory=dict)
@@ -46,50 +44,48 @@ class OrchestratorService:
     def problem(self) -> BreezeError | None:
         if self.draining:
             return Unavailable("shutting_down", "The server is restarting. Try again in a moment.")
-        return self.turns.models.catalog.problem
+        return self.turns.catalog.problem
 
     def _check_ready(self) -> None:
         if problem := self.problem:
-            raise Unavailable(problem.code, problem.message)
+            raise Unavailable(problem.code, problem.message, hint=problem.hint)
 
     def drain(self) -> None:
         self.draining = True
         for relay in self.relays:
             relay.close_when_idle()
 
-    async def _complete(
-        self, request: pb.CompletionRequest, tails: Tails, listener: Listener
-    ) -> None:
-        question = await read_question(request, tails)
+    async def _complete(self, request: pb.CompletionRequest, listener: Listener) -> None:
+        question = read_question(request)
         self._check_ready()
-        ticket = await self.turns.admit(question)
-        try:
-            reply = Reply(listener)
-            await self.turns.run(question, ticket, reply)
-        finally:
-            self.turns.admission.leave(ticket)
+        with self.turns.queue.enter(question.user_id) as place:
+            question.images = await prepare_images(question.images, self.turns.fetcher)
+            await self.turns.run(question, place, reply := Reply(listener))
         reply.finish()
 
-    async def _start_turn(
-        self, request: pb.StartTurnRequest, tails: Tails, listener: Listener
-    ) -> None:
+    async def _start_turn(self, request: pb.StartTurnRequest, listener: Listener) -> None:
         self._check_ready()
-        await self.stored.run(request, tails, listener)
+        await self.stored.run(request, listener)
 
-    async def _relayed(self, action: pb.RelayAction, tails: Tails, listener: Listener) -> None:
+    async def _title(self, request: pb.SummarizeRequest) -> str:
+        if not (history := read_history(request.history)):
+            raise InvalidInput("empty_history", "history is empty. Send at least one message.")
+        self._check_ready()
+        return await make_title(self.turns, history, request.user_id, request.session_id)
+
+    async def _relayed(self, action: pb.RelayAction, listener: Listener) -> None:
         if action.conversation:
             remember(self.served, action.conversation[:64], time.monotonic())
         if action.HasField("completion"):
-            await self._complete(action.completion, tails, listener)
+            await self._complete(action.completion, listener)
         elif action.HasField("summarize"):
-            listener(Event(text=await self._title(action.summarize, tails)))
+            listener(Event(text=await self._title(action.summarize)))
             listener(Event(done=Done()))
         else:
-            await self._start_turn(action.start_turn, tails, listener)
+            await self._start_turn(action.start_turn, listener)
 
-    async def Completion(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.CompletionRequest, self.parsers)
-        await _stream(partial(self._complete, *asked), pb.CompletionResponse, context)
+    async def Completion(self, request: pb.CompletionRequest, context: Context) -> None:
+        await _stream(partial(self._complete, request), pb.CompletionResponse, context)
 
     async def Relay(self, requests: AsyncIterator[pb.RelayRequest], context: Context) -> None:
         relay = RelayedTurns(self._relayed)
@@ -101,20 +97,11 @@ class OrchestratorService:
         finally:
             self.relays.remove(relay)
 
-    async def _title(self, request: pb.SummarizeRequest, tails: Tails) -> str:
-        tails.check(history=len(request.history))
-        if not (history := await read_history(request.history, tails)):
-            raise InvalidInput("empty_history", "history is empty. Send at least one message.")
-        self._check_ready()
-        return await self.titler.title(history, request.user_id, request.session_id)
+    async def Summarize(self, request: pb.SummarizeRequest, context: Context) -> None:
+        await context.write(pb.SummarizeResponse(title=await self._title(request)))
 
-    async def Summarize(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.SummarizeRequest, self.parsers)
-        await context.write(pb.SummarizeResponse(title=await self._title(*asked)))
-
-    async def StartTurn(self, data: bytes, context: Context) -> None:
-        asked = await unpack(data, pb.StartTurnRequest, self.parsers)
-        await _stream(partial(self._start_turn, *asked), pb.StartTurnResponse, context)
+    async def StartTurn(self, request: pb.StartTurnRequest, context: Context) -> None:
+        await _stream(partial(self._start_turn, request), pb.StartTurnResponse, context)
 
     async def ResumeTurn(self, request: pb.ResumeTurnRequest, context: Context) -> None:
         reply = FollowReplyRequest(
@@ -140,23 +127,29 @@ class OrchestratorService:
         title = await self.stored.retitle(request.user_id, request.conversation_id)
         return pb.SummarizeConversationResponse(title=title)
 
+    async def Prepare(self, request: object, context: Context) -> None:
+        await context.abort(grpc.StatusCode.UNIMPLEMENTED)
+
+    UploadFile = ChatCompletion = Embed = Prepare
+
     async def GetStatus(self, request: pb.GetStatusRequest, _: Context) -> pb.GetStatusResponse:
-        catalog, admission = self.turns.models.catalog, self.turns.admission
+        catalog, queue = self.turns.catalog, self.turns.queue
         serving = {role: choice.model.name for role, choice in catalog.choices.items()}
         configured = self.settings.models
         return pb.GetStatusResponse(
             replica_id=self.replica_id,
             problem=self.problem.message if self.problem else "",
-            running_turns=len(admission.running),
-            queued_turns=len(admission.queued),
-            max_concurrent_turns=admission.slots,
-            max_queued_turns=admission.places,
+            problem_hint=self.problem.hint if self.problem else "",
+            running_turns=queue.slots.held,
+            queued_turns=len(queue.slots.waiting),
+            max_concurrent_turns=queue.slots.size,
+            max_queued_turns=queue.most_waiting,
             roles=[
                 pb.RoleStatus(role=role, configured=configured[role], serving=serving.get(role, ""))
                 for role in Role
             ],
-            models=catalog.describe(),
-            ollama_version=catalog.version,
+            models=catalog.server.describe(),
+            ollama_version=catalog.server.version,
             search_providers=self.search_providers,
             tracing=self.turns.tracer.enabled,
             conversations={key: time.monotonic() - at for key, at in self.served.items()},

@@ -4,6 +4,7 @@ import re
 
 import msgspec
 
+from breeze.orchestrator.servers.protocol import Delta, Outcome
 from breeze.v1.chat_pb2 import Usage
 
 
@@ -49,26 +50,28 @@ def read_usage(usage: object) -> Usage:
 
 
 class ChunkReader:
-    """`finish_reason` stays None when the stream was cut: Ollama gives no other sign of that."""
-
-    def __init__(self) -> None:
-        self.finish_reason: str | None = None
-        self.usage = Usage()
+    def __init__(self, outcome: Outcome) -> None:
+        self.ended = False
+        self._outcome = outcome
         self._partial = b""
 
-    def feed(self, data: bytes) -> tuple[str, str]:
-        """The reasoning and the text in all lines that `data` completes."""
+    def feed(self, data: bytes) -> Delta | None:
+        """What is in all the lines that `data` completes."""
         *lines, self._partial = (self._partial + data).split(b"\n")
-        reasoning = text = ""
+        outcome, reasoning, text = self._outcome, "", ""
         for line in lines:
-            if not line.startswith(b"data:") or b"[DONE]" in line[:12]:
+            if not line.startswith(b"data:"):
+                continue
+            if b"[DONE]" in line[:12]:
+                self.ended = True
                 continue
             chunk = _read_chunk(line[5:])
             for choice in chunk.choices or ():
                 delta = choice.delta
                 text += delta.content or ""
                 reasoning += delta.reasoning or delta.reasoning_content or ""
-                self.finish_reason = choice.finish_reason or self.finish_reason
+                outcome.chunks += 1
+                outcome.finish_reason = choice.finish_reason or outcome.finish_reason
             if chunk.usage:
-                self.usage = read_usage(chunk.usage)
-        return reasoning, text
+                outcome.usage = read_usage(chunk.usage)
+        return Delta(reasoning, text) if reasoning or text else None

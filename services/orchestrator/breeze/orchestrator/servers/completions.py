@@ -1,11 +1,9 @@
-"""Chat completions on an OpenAI-compatible server: Ollama, or the hosted widget model."""
+"""Chat completions on any OpenAI-compatible server."""
 
 import asyncio
-import io
 import logging
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing, asynccontextmanager
 
 import aiohttp
 import httpx2
@@ -13,139 +11,97 @@ import msgspec
 import openai
 
 from breeze.common.errors import BreezeError, Unavailable
+from breeze.orchestrator.servers.chunks import ChunkReader, read_usage
+from breeze.orchestrator.servers.protocol import Delta, Json, Outcome
+from breeze.orchestrator.servers.transport import Next, Transport
 
 logger = logging.getLogger(__name__)
 
 # A CPU can take this long over a full window, behind other turns, before the first token.
 SILENCE_SECONDS = 900
+# Once tokens flow, a pause this long means that the model hangs.
+STALL_SECONDS = 120
 
 
 def unreachable() -> Unavailable:
-    return Unavailable(
-        "model_unavailable",
-        "The model server is not answering. Check that Ollama is running, or for widgets the "
-        "server at UI_MODEL_BASE_URL if that is set.",
-    )
+    hint = "Check OLLAMA_BASE_URL, or for widgets UI_MODEL_BASE_URL if that is set."
+    return Unavailable("model_unavailable", "The model server is not answering.", hint=hint)
 
 
 def refusal(status: int) -> BreezeError:
     """The server's own text can hold paths, addresses and the prompt, so it is not passed on."""
     logger.warning("the model server refused a request", extra={"status": status})
     if status == 404:
-        return Unavailable(
-            "model_missing",
-            "The model server lacks the model. Check its name, or run `breeze models pull`.",
-        )
+        hint = "Check its name, or run `breeze models pull`."
+        return Unavailable("model_missing", "The model server lacks the model.", hint=hint)
     if status in (429, 503):
         return Unavailable("model_busy", "The model server is overloaded. Try again in a moment.")
+    hint = f"It answered with status {status}, and its log says why."
     if status >= 500:
         return Unavailable(
-            "model_failed",
-            "The model crashed or does not fit in memory. Its server's log says why.",
+            "model_failed", "The model crashed or does not fit in memory.", hint=hint
         )
-    return BreezeError(
-        "model_rejected",
-        f"The model server rejected the request with status {status}. Check the model settings.",
-    )
+    return BreezeError("model_rejected", "The model server rejected the request.", hint=hint)
 
 
-class _Body(httpx2.AsyncByteStream):
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self.response = response
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        yield await self.response.read()
-
-    async def aclose(self) -> None:
-        self.response.release()
-
-
-class _Transport(httpx2.AsyncClient):
-    """Unlike the SDK's own aiohttp transport, this hands out the socket, which the pacer pauses,
-    and sends none of the headers that the SDK takes from OPENAI_* variables."""
-
-    def __init__(self, api_key: str | None) -> None:
-        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
-        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-        if api_key:
-            headers["Authorization"] = f"Bearer {api_key}"
-        self.session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            headers=headers,
-            timeout=aiohttp.ClientTimeout(sock_connect=5),
-        )
-
-    def build_request(self, method: str, url: httpx2.URL | str, **options: Any) -> httpx2.Request:
-        return httpx2.Request(method, url, content=options["content"])
-
-    async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        # aiohttp wants a large body as a file, which it writes in pieces.
-        body = request.content if len(request.content) < 2**20 else io.BytesIO(request.content)
-        response = await self.session.post(str(request.url), data=body, allow_redirects=False)
-        return httpx2.Response(
-            response.status,
-            request=request,
-            stream=_Body(response),
-            extensions={"aiohttp": response},
-        )
-
-    async def aclose(self) -> None:
-        await self.session.close()
-
-
-class _Sdk(openai.AsyncOpenAI):
-    @property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """The transport would drop them, and building them is a fifth of a request's CPU."""
-        return {}
-
-
-@contextmanager
-def _converted_errors() -> Iterator[None]:
-    try:
-        yield
-    except openai.APIStatusError as error:
-        raise refusal(error.status_code) from None
-    except (openai.APIConnectionError, aiohttp.ClientError, msgspec.DecodeError):
-        raise unreachable() from None
-
-
-class ModelClient:
+class Completions:
     def __init__(self, base_url: str, api_key: str | None = None) -> None:
         self._url = f"{base_url}/chat/completions"
-        self._sdk = _Sdk(
+        self._sdk = openai.AsyncOpenAI(
             base_url=base_url,
             api_key="set by the transport",
             max_retries=0,
-            http_client=_Transport(api_key),
+            http_client=httpx2.AsyncClient(transport=Transport(api_key), trust_env=False),
         )
 
+    async def stream(
+        self, request: Json, outcome: Outcome, on_delta: Callable[[Delta], None]
+    ) -> None:
+        reader, clock, renew_at = ChunkReader(outcome), asyncio.get_running_loop().time, 0.0
+
+        def take(data: bytes) -> Next:
+            nonlocal renew_at
+            if delta := reader.feed(data):
+                on_delta(delta)
+                # Moving the deadline for every token would cost more than relaying it.
+                if (now := clock()) > renew_at:
+                    renew_at = now + 10
+                    deadline.reschedule(now + STALL_SECONDS)
+            if reader.ended:
+                return Next.NEVER
+            return Next.PACED if renew_at and not outcome.finish_reason else Next.AT_ONCE
+
+        streamed = request | {"stream": True, "stream_options": {"include_usage": True}}
+        async with self._post(streamed) as (response, deadline):
+            # In a task of its own, since every wake-up resumes all the coroutines of its task.
+            await asyncio.create_task(response.extensions["body"].pour(take))
+
+    async def complete(self, request: Json, outcome: Outcome) -> Json:
+        async with self._post(request) as (response, _):
+            answer = msgspec.json.decode(await response.aread(), type=Json)
+        choice = (answer.get("choices") or [{}])[0]
+        outcome.finish_reason = choice.get("finish_reason")
+        outcome.usage = read_usage(answer.get("usage"))
+        return choice.get("message") or {}
+
     @asynccontextmanager
-    async def open(self, body: dict[str, Any]) -> AsyncIterator[aiohttp.ClientResponse]:
-        """The raw answer. Leaving early closes the connection, which stops the model.
-
-        The caller sets the deadline.
-        """
-        with _converted_errors():
-            response = await self._sdk.post(
-                self._url,
-                cast_to=httpx2.Response,
-                content=msgspec.json.encode(body),
-                stream=True,
-            )
-            raw: aiohttp.ClientResponse = response.extensions["aiohttp"]
-            try:
-                yield raw
-            finally:
-                raw.close()
-
-    async def complete(self, body: dict[str, Any]) -> dict[str, Any]:
+    async def _post(self, body: Json) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
         try:
-            async with asyncio.timeout(SILENCE_SECONDS), self.open(body) as response:
-                return msgspec.json.decode(await response.read(), type=dict[str, Any])
-        except TimeoutError:
+            async with asyncio.timeout(SILENCE_SECONDS) as deadline:
+                response = await self._sdk.post(
+                    self._url,
+                    cast_to=httpx2.Response,
+                    content=msgspec.json.encode(body),
+                    stream=True,
+                )
+                async with aclosing(response):
+                    yield response, deadline
+        except openai.APIStatusError as error:
+            raise refusal(error.status_code) from None
+        except (openai.APIConnectionError, aiohttp.ClientError, msgspec.DecodeError):
             raise unreachable() from None
+        except TimeoutError:
+            raise Unavailable("model_timeout", "The model stopped answering. Try again.") from None
 
     async def close(self) -> None:
         await self._sdk.close()

@@ -44,15 +44,12 @@ class TokenCounter:
             self._counts[key] = tokens
         return tokens
 
-    def count_up_to(self, text: str, limit: int, omitted: int = 0) -> int:
-        """Like `count`, but quick and rough for a text that is far past `limit` tokens.
-
-        One that goes on for `omitted` more characters always is.
-        """
-        if not omitted and len(text) <= 16 * max(limit, 64):
+    def count_up_to(self, text: str, limit: int) -> int:
+        """Like `count`, but quick and rough for a text that is far past `limit` tokens."""
+        if len(text) <= 16 * max(limit, 64):
             return self.count(text)
         sample = text[:4096]
-        return max(limit + 1, self.count(sample) * (len(text) + omitted) // len(sample))
+        return max(limit + 1, self.count(sample) * len(text) // len(sample))
 
     def _count_piece(self, piece: str) -> int:
         if self._byte_letters:

@@ -9,7 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from itertools import islice
+from typing import Self
 
+from breeze.common.errors import error_code
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.v1 import chat_pb2
 
@@ -80,6 +82,7 @@ class Trace:
         self.session_id = session_id
         self.root = Span(name, input, None, recording=submit is not None)
         self.spans: list[Span] = []
+        self.output: object = None
         self._submit = submit
 
     def span(self, name: str, *, input: object = None, model: str | None = None) -> Span:
@@ -88,14 +91,17 @@ class Trace:
             self.spans.append(span)
         return span
 
-    def end(self, *, output: object = None, error: str | None = None) -> None:
-        """Also ends the spans that are still open. Only the first call counts."""
-        submit, self._submit = self._submit, None
-        if submit:
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, failure: BaseException | None, __: object) -> None:
+        """Also ends the spans that are still open."""
+        error = error_code(failure) if failure else None
+        if self._submit:
             for span in self.spans:
                 span.end(error=error or "cancelled")
-            self.root.end(output=output, error=error)
-            submit(self)
+            self.root.end(output=self.output, error=error)
+            self._submit(self)
 
 
 class Tracer:
@@ -108,9 +114,7 @@ class Tracer:
         if self.enabled:
             self._thread.start()
 
-    def start(
-        self, name: str, *, user_id: str | None, session_id: str | None, input: object
-    ) -> Trace:
+    def start(self, name: str, user_id: str | None, session_id: str | None, input: object) -> Trace:
         return Trace(name, user_id, session_id, input, self._submit if self.enabled else None)
 
     async def close(self) -> None:

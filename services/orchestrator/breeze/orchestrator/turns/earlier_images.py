@@ -2,23 +2,20 @@
 
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.roles import Role
-from breeze.common.text import Text
-from breeze.orchestrator.calls.models import Models
-from breeze.orchestrator.chat.question import Message, Question
-from breeze.orchestrator.chat.reply import Reply
+from breeze.orchestrator.calls.turn import Turn
+from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.media.images import prepare_images
 from breeze.orchestrator.prompts.building import Budget, fit_prompt, system_prompt
 from breeze.orchestrator.tools.web.fetcher import Fetcher
 
 
-async def recall_images(question: Question, models: Models, fetcher: Fetcher, reply: Reply) -> bool:
+async def recall_images(turn: Turn, fetcher: Fetcher, max_reply: int) -> bool:
     """Leaves in `question.history` only the images that will be shown, and says if any are."""
+    question, reply = turn.question, turn.reply
     if not any(message.images for message in question.history):
         return False
-    vision = models.catalog.choices.get(Role.VISION)
-    budget = Budget(
-        *models.catalog.likely_window(vision.model if vision else None), models.max_reply
-    )
+    vision = turn.catalog.choices.get(Role.VISION)
+    budget = Budget(*turn.catalog.server.likely_window(vision.model if vision else None), max_reply)
     try:
         prompt = await fit_prompt(system_prompt(), question.history, question.newest, budget)
         first_kept = len(question.history) - len(prompt.history)
@@ -33,7 +30,7 @@ async def recall_images(question: Question, models: Models, fetcher: Fetcher, re
     return any(message.images for message in question.history)
 
 
-async def _prepared(message: Message, fetcher: Fetcher) -> list[Text]:
+async def _prepared(message: Message, fetcher: Fetcher) -> list[str]:
     if message.images_ready:
         return list(message.images)
     try:

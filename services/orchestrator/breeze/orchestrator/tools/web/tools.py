@@ -1,38 +1,23 @@
-"""Runs a turn's searches and page fetches together."""
+"""Searching and reading pages, as tools."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import dataclass
-from itertools import chain, zip_longest
 
 from breeze.common.worker import JobFailed
 from breeze.common.worker_pool import WorkerPool
-from breeze.orchestrator.chat.page import Page
+from breeze.orchestrator.calls.turn import Turn
+from breeze.orchestrator.servers.protocol import Json
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.tools.tool import Result, Tool
 from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed, new_session
 from breeze.orchestrator.tools.web.providers import configured_providers
 from breeze.orchestrator.tools.web.search import Search, SearchFailed, tidy_query
-from breeze.orchestrator.tools.web.urls import host_of, is_web_url, page_key
-from breeze.orchestrator.tracing.traces import Trace
-from breeze.v1 import chat_pb2
-
-log = logging.getLogger(__name__)
+from breeze.orchestrator.tools.web.urls import host_of, user_urls
+from breeze.v1.chat_pb2 import Warning
 
 DEADLINE_SECONDS = 10
 MAX_PAGE_BYTES = 3 * 2**20
 
 _PAGE_TYPES = "text/html, text/plain;q=0.9, */*;q=0.1"
-
-Outcome = list[Page] | chat_pb2.Warning
-
-
-@dataclass(frozen=True)
-class Findings:
-    pages: list[Page]
-    warnings: list[chat_pb2.Warning]
-    # The web was asked, and gave nothing.
-    failed: bool
 
 
 class Web:
@@ -48,33 +33,34 @@ class Web:
         self._search = Search(configured_providers(settings, self._session, self._workers))
         self.providers = [provider.name for provider in self._search.providers]
 
-    async def gather(self, queries: Sequence[str], urls: Sequence[str], trace: Trace) -> Findings:
-        """Fetched pages come first, then the best result of each query, then the second best."""
-        links = {page_key(url): url for url in urls if is_web_url(url)}
-        asked = {query.casefold(): query for query in map(tidy_query, queries) if query}
-        outcomes = await asyncio.gather(
-            *(_traced(trace, "fetch_url", self._fetch, url) for url in links.values()),
-            *(_traced(trace, "web_search", self._find, query) for query in asked.values()),
-        )
-        pages: dict[str, Page] = {}
-        ranks = zip_longest(*(outcome for outcome in outcomes if isinstance(outcome, list)))
-        for page in filter(None, chain.from_iterable(ranks)):
-            pages.setdefault(page_key(page.url), page)
-        warnings = {each.message: each for each in outcomes if not isinstance(each, list)}
-        return Findings(list(pages.values()), list(warnings.values()), bool(outcomes) and not pages)
+    def offer(self, turn: Turn) -> list[Tool]:
+        question, tools = turn.question, []
+        if question.web_search is False:
+            return []
+        if self.providers:
+            when = "the answer needs recent or live facts, or the user asks for a search"
+            tools.append(Tool("web_search", f"Use if {when}.", _one("query"), self.search))
+        elif question.web_search:
+            hint = "Set TAVILY_API_KEY or SEARXNG_URL."
+            turn.reply.warn("search_unavailable", "Web search is not set up on this server.", hint)
+        if urls := user_urls(question.text):
+            when = "the answer needs the page at a URL that the user wrote"
+            tools.append(Tool("fetch_url", f"Use if {when}.", _one("url", enum=urls), self.fetch))
+        return tools
 
     async def close(self) -> None:
         await self._session.close()
         await self._workers.close()
 
-    async def _find(self, query: str) -> Outcome:
+    async def search(self, arguments: Json, _: Turn) -> Result:
         try:
-            pages = await self._search.find(query, self._seconds)
+            pages = await self._search.find(tidy_query(arguments["query"]), self._seconds)
         except SearchFailed as error:
-            return chat_pb2.Warning(code="search_failed", message=f"Web search failed: {error}.")
-        return pages or chat_pb2.Warning(code="search_empty", message="A web search found nothing.")
+            return _failure("search_failed", f"Web search failed: {error}.")
+        return Result(pages) if pages else _failure("search_empty", "A web search found nothing.")
 
-    async def _fetch(self, url: str) -> Outcome:
+    async def fetch(self, arguments: Json, _: Turn) -> Result:
+        url = arguments["url"]
         try:
             async with asyncio.timeout(self._seconds):
                 download = await self._fetcher.get(url, MAX_PAGE_BYTES, accept=_PAGE_TYPES)
@@ -87,24 +73,13 @@ class Web:
                 )
         except (FetchFailed, JobFailed, TimeoutError) as error:
             reason = str(error) or "it took too long"
-            return chat_pb2.Warning(
-                code="fetch_failed", message=f"The page at {host_of(url)} was not read: {reason}."
-            )
-        return [page]
+            return _failure("fetch_failed", f"The page at {host_of(url)} was not read: {reason}.")
+        return Result([page])
 
 
-async def _traced(
-    trace: Trace, name: str, tool: Callable[[str], Awaitable[Outcome]], argument: str
-) -> Outcome:
-    span = trace.span(name, input=argument)
-    try:
-        outcome = await tool(argument)
-    except Exception:
-        # Whatever goes wrong on the web, the turn goes on.
-        log.exception("A tool failed", extra={"tool": name})
-        outcome = chat_pb2.Warning(code="tool_failed", message="The web could not be used.")
-    if isinstance(outcome, list):
-        span.end(output=[vars(page) for page in outcome])
-    else:
-        span.end(error=outcome.message)
-    return outcome
+def _one(name: str, **rules: object) -> Json:
+    return {"type": "object", "properties": {name: {"type": "string", **rules}}, "required": [name]}
+
+
+def _failure(code: str, message: str) -> Result:
+    return Result(warnings=[Warning(code=code, message=message)])
