@@ -110,7 +110,7 @@ class Answer:
     def refusal(self, status):
         """The body of a refusal that has this status."""
         assert self.status == status, self.text
-        assert self.json.keys() == {"error", "code"}
+        assert self.json.keys() - {"hint"} == {"error", "code"}
         assert all(self.json.values())
         assert "Traceback" not in self.text
         if status in (429, 503):

@@ -1,18 +1,18 @@
 """JSON in, and lines of JSON out."""
 
 import json
-from unittest.mock import patch
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import BreezeError, InvalidInput, TooLarge
-from breeze.gateway.ndjson import error_line, event_line
-from breeze.gateway.parsing import QUICK_VALUES, parse_into
-from breeze.gateway.responses import refusal
+from breeze.gateway.http.bodies import parse
+from breeze.gateway.http.responses import refusal
+from breeze.gateway.routes.chat import CompletionRequest
+from breeze.gateway.routes.events import Ndjson
 from breeze.v1.chat_pb2 import Event
-from breeze.v1.orchestrator_pb2 import CompletionRequest
 
 FIELDS = ("message", "history", "thinking", "web_search", "images", "genui")
 KEYS = st.sampled_from([*FIELDS, "role", "content", "user_id"])
@@ -32,58 +32,61 @@ REQUESTS = st.fixed_dictionaries(
         "genui": st.text(),
     },
 )
-# A body that may have many values is read by another scanner.
-SCANNERS = st.sampled_from([0, QUICK_VALUES])
 LINE_ENDS = st.sampled_from("\n\r\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029")
 
 
-def parse(body, quick=QUICK_VALUES):
-    request = CompletionRequest(user_id="from the header")
-    with patch("breeze.gateway.parsing.QUICK_VALUES", quick):
-        parse_into(body, request, FIELDS)
-    return request
+def read(body):
+    return parse(bytearray(body), CompletionRequest)
 
 
-@given(REQUESTS, st.booleans(), SCANNERS)
-def test_a_request_arrives_as_it_was_sent(fields, escaped, quick):
-    body = json.dumps(fields | {"user_id": "other", "userId": "other"}, ensure_ascii=escaped)
-    assert parse(body.encode(), quick) == CompletionRequest(**fields, user_id="from the header")
+@given(REQUESTS, st.booleans())
+def test_a_request_arrives_as_it_was_sent(fields, escaped):
+    body = json.dumps(fields | {"user_id": "other"}, ensure_ascii=escaped)
+    given = msgspec.to_builtins(read(body.encode()))
+    assert json.loads(json.dumps({name: given[name] for name in fields})) == fields
 
 
-@given(st.dictionaries(KEYS, ANY_JSON).map(json.dumps) | st.text(), SCANNERS)
-def test_any_body_is_read_or_refused_as_bad_input(body, quick):
+@given(st.dictionaries(KEYS, ANY_JSON).map(json.dumps) | st.text())
+def test_any_body_is_read_or_refused_as_bad_input(body):
     try:
-        request = parse(body.encode(), quick)
+        request = read(body.encode())
     except InvalidInput:
         return
-    assert CompletionRequest.FromString(request.SerializeToString()) == request
+    assert read(msgspec.json.encode(request)) == request
+
+
+def test_a_key_is_taken_in_either_style():
+    assert read(b'{"webSearch": false}') == read(b'{"web_search": false}') != read(b"")
 
 
 def test_values_are_limited_even_in_a_field_that_is_ignored():
     def body(values):
-        return b'{"message": "Hi", "other": [%b]}' % b",".join([b"0"] * (values - 3))
+        return rb'{"message": "\",[{\\", "other": [%b]}' % b",".join([b"0"] * (values - 3))
 
-    assert parse(body(500_000)).message == "Hi"
+    assert read(body(500_000)).message == '",[{\\'
     with pytest.raises(TooLarge, match="500,000"):
-        parse(body(500_001))
+        read(body(500_001))
 
 
-def test_deep_nesting_in_a_large_body_is_bad_input():
-    with pytest.raises(InvalidInput):
-        parse(b'{"other": ' + b"[" * QUICK_VALUES)
+def test_only_text_and_images_may_be_long():
+    long = "," * 1_000_001
+    assert read(json.dumps({"message": long, "history": [{"content": long}]}).encode())
+    for fields in ({"genui": long}, {"history": [{"role": long}]}):
+        with pytest.raises(TooLarge, match="1,000,000"):
+            read(json.dumps(fields).encode())
 
 
 def test_a_wrong_type_is_named_by_its_path():
     with pytest.raises(InvalidInput, match=r"history\[1\]\.content must be a string"):
-        parse(b'{"history": [{"content": "Hi"}, {"content": ["Hi"]}]}')
+        read(b'{"history": [{"content": "Hi"}, {"content": ["Hi"]}]}')
 
 
 @given(st.text(st.characters(codec="utf-8") | LINE_ENDS, min_size=1))
 def test_an_event_is_one_line_for_any_line_reader(text):
     for line in (
-        event_line(Event(text=text)),
-        event_line(Event(reasoning=text)),
-        error_line(BreezeError("code", text)),
+        Ndjson().text(text),
+        Ndjson().event(Event(reasoning=text)),
+        Ndjson().error(BreezeError("code", text)),
     ):
         assert line.decode().splitlines(keepends=True) == [line.decode()]
         assert line.endswith(b"\n")
@@ -94,6 +97,7 @@ def test_every_kind_of_error_has_its_http_status():
     kinds = [BreezeError, *BreezeError.__subclasses__()]
     assert {kind.__name__: refusal(kind("code", "Why.")).status_code for kind in kinds} == {
         "Unauthenticated": 401,
+        "Forbidden": 403,
         "NotFound": 404,
         "AlreadyExists": 409,
         "Conflict": 409,

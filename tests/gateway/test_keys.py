@@ -54,4 +54,4 @@ async def test_services_with_different_keys_do_not_blame_the_caller(stack, ollam
     orchestrator = await stack.orchestrator(ollama, api_key="another")
     client = await stack.gateway(orchestrator, ready=False)
     refusal = (await client.post("/completion", HELLO)).refusal(503)
-    assert "API_KEY" in refusal["error"]
+    assert "API_KEY" in refusal["hint"]

@@ -2,14 +2,12 @@
 
 import json
 import re
-from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
-from breeze.gateway.app import create_app
-from breeze.gateway.openapi import description
-from tests.fakes.client import KEY
+from breeze.gateway import app
+from breeze.gateway.http.openapi import description
 from tests.fakes.examples import examples, run
 from tests.fakes.pictures import PIXEL
 from tests.fakes.processes import ROOT
@@ -86,16 +84,14 @@ async def api(stack, ollama, mongod, searxng):
     return Checked(client, (await client.get("/openapi.json")).json)
 
 
-def test_the_description_and_the_docs_have_exactly_the_routes_of_the_app():
-    app = create_app(SimpleNamespace(settings=SimpleNamespace(api_key=[KEY])))
-    routes = {f"{name} {route.path}" for route in app.routes for name in route.methods - {"HEAD"}}
-    assert operations(description()).keys() == routes
+def test_the_docs_have_exactly_the_routes_of_the_app():
+    routes = {f"{each.method} {each.path}" for each in app.operations()}
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("http-api.md", "storage.md"))
     assert set(re.findall(r"`([A-Z]+ /[^`? ]*)", pages)) == routes
 
 
 def test_its_schemas_are_well_formed_and_all_in_use():
-    document = description()
+    document = description(app.operations())
     for schema in document["components"]["schemas"].values():
         jsonschema.Draft202012Validator.check_schema(schema)
     used = re.findall(r"#/components/schemas/(\w+)", json.dumps(document))
@@ -105,7 +101,7 @@ def test_its_schemas_are_well_formed_and_all_in_use():
 
 
 async def test_exactly_the_routes_that_it_says_need_the_key_or_a_user(client):
-    api = Checked(client, description())
+    api = Checked(client, description(app.operations()))
     for route, operation in api.operations.items():
         await api(route, status=401 if operation["security"] else 200, headers={"X-API-Key": None})
         if any(p["name"] == "X-User-Id" and p["required"] for p in operation["parameters"]):

@@ -156,7 +156,7 @@ async def test_a_name_is_looked_up_again_and_stands_for_all_its_addresses(stack,
         return [found for each in hosts for found in await system_lookup(each, *args, **options)]
 
     monkeypatch.setattr(loop, "getaddrinfo", lookup)
-    monkeypatch.setattr("breeze.gateway.replicas.LOOKUP_SECONDS", 1)
+    monkeypatch.setattr("breeze.gateway.replicas.pool.LOOKUP_SECONDS", 1)
     a = await replica(stack, "a", shutdown_grace_seconds=60)
     port = a.orchestrator.port
     host = f"[{OTHER_HOST}]" if ":" in OTHER_HOST else OTHER_HOST
@@ -181,7 +181,7 @@ async def test_a_request_outlives_the_dead_replica_that_it_waits_for(stack, olla
         return await system_lookup(host, *args, **options)
 
     monkeypatch.setattr(loop, "getaddrinfo", lookup)
-    monkeypatch.setattr("breeze.gateway.replicas.LOOKUP_SECONDS", 1)
+    monkeypatch.setattr("breeze.gateway.replicas.pool.LOOKUP_SECONDS", 1)
     port = (await stack.orchestrator(ollama)).port
     client = await stack.gateway(SimpleNamespace(address=f"orchestrators.test:{port}"), ready=False)
     addresses[:] = ["127.0.0.1"]

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.roles import Role
-from breeze.gateway.routing import MUCH_BUSIER, Fit, Route, choose
+from breeze.gateway.replicas.routing import MUCH_BUSIER, Fit, Need, choose
 
 
 @dataclass(eq=False)
@@ -21,7 +21,7 @@ def fleet(count):
 
 
 def homes(replicas):
-    return [choose(Route(f"chat {number}", Role.DEFAULT), replicas) for number in range(2000)]
+    return [choose(Need(f"chat {number}", Role.DEFAULT), replicas) for number in range(2000)]
 
 
 FLEETS = st.lists(st.tuples(st.integers(0, 8), st.sampled_from(Fit)), min_size=1, max_size=6).map(
@@ -30,7 +30,7 @@ FLEETS = st.lists(st.tuples(st.integers(0, 8), st.sampled_from(Fit)), min_size=1
         for number, (load, fit) in enumerate(states)
     ]
 )
-ROUTES = st.builds(Route, st.text(), st.just(Role.DEFAULT), st.booleans())
+ROUTES = st.builds(Need, st.text(), st.just(Role.DEFAULT), st.booleans())
 
 
 def test_conversations_spread_evenly():
@@ -48,7 +48,7 @@ def test_a_new_replica_takes_its_share_and_moves_nothing_else():
 
 
 def test_a_conversation_leaves_home_only_when_that_is_much_busier():
-    replicas, route = fleet(2), Route("chat", Role.DEFAULT)
+    replicas, route = fleet(2), Need("chat", Role.DEFAULT)
     home = choose(route, replicas)
     home.served["chat"] = 1.0
     home.load = 1
@@ -60,18 +60,18 @@ def test_a_conversation_leaves_home_only_when_that_is_much_busier():
 def test_new_conversations_each_get_a_prompt_cache_of_their_own():
     replicas = fleet(4)
     for moment in range(4):
-        choose(Route(f"chat {moment}", Role.DEFAULT), replicas).served[f"chat {moment}"] = moment
+        choose(Need(f"chat {moment}", Role.DEFAULT), replicas).served[f"chat {moment}"] = moment
     assert [len(replica.served) for replica in replicas] == [1, 1, 1, 1]
 
 
 def test_a_conversation_that_moved_stays_where_it_was_served_last():
     replicas = fleet(3)
     replicas[0].served["chat"], replicas[2].served["chat"] = 1.0, 2.0
-    assert choose(Route("chat", Role.DEFAULT), replicas) is replicas[2]
+    assert choose(Need("chat", Role.DEFAULT), replicas) is replicas[2]
 
 
 def test_with_no_replica_there_is_no_choice():
-    assert choose(Route("chat", Role.DEFAULT), []) is None
+    assert choose(Need("chat", Role.DEFAULT), []) is None
 
 
 @given(ROUTES, FLEETS, st.randoms())

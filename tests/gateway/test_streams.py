@@ -171,7 +171,7 @@ async def test_a_hang_up_closes_the_model_call_of_a_title(client, ollama, rpc):
 
 
 async def test_a_slow_load_brings_heartbeats_and_delays_nobody_else(stack, ollama, monkeypatch):
-    monkeypatch.setattr("breeze.gateway.streams.HEARTBEAT_SECONDS", 0.02)
+    monkeypatch.setattr("breeze.gateway.http.streams.HEARTBEAT_SECONDS", 0.02)
     client = await stack.breeze(ollama)
     gate = ollama.load_gates["qwen3:8b"] = Gate()
     async with client.stream(thinking=True) as slow:
@@ -205,8 +205,8 @@ async def test_abandoned_streams_leave_nothing_behind(stack, ollama):
 async def test_a_client_that_stops_reading_holds_no_slot_and_is_dropped(
     client, ollama, rpc, monkeypatch
 ):
-    monkeypatch.setattr("breeze.gateway.streams.HEARTBEAT_SECONDS", 0.05)
-    monkeypatch.setattr("breeze.gateway.streams.UNREAD_SECONDS", 0.2)
+    monkeypatch.setattr("breeze.gateway.http.streams.HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr("breeze.gateway.http.connection.UNREAD_SECONDS", 0.2)
     ollama.script("answer", ["x" * 100_000 + " "] * 80)
     async with client.stream(genui="off") as stalled:
         stalled.response.connection.transport.pause_reading()

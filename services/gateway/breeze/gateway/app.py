@@ -1,31 +1,26 @@
-"""The Starlette application."""
+"""The ASGI application."""
 
-from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
-from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import Response
+from starlette.routing import Route, Router
+from starlette.types import ASGIApp
 
-from breeze.common.errors import BreezeError
-from breeze.gateway import about, chat, conversations, users
 from breeze.gateway.backends import Backends
-from breeze.gateway.guard import Guard
-from breeze.gateway.responses import refusal
+from breeze.gateway.http.callers import Access
+from breeze.gateway.http.endpoint import Endpoint
+from breeze.gateway.http.guard import Guard
+from breeze.gateway.http.operations import Operation
+from breeze.gateway.routes import about, chat, conversations, messages, turns, users
 
 
-async def _no_route(_: Request, error: Exception) -> Response:
-    assert isinstance(error, HTTPException)
-    code = "method_not_allowed" if error.status_code == 405 else "not_found"
-    sentence = "There is no route for this method and path. /openapi.json lists the routes."
-    return refusal(BreezeError(code, sentence), error.status_code, error.headers)
+def operations() -> list[Operation]:
+    modules = (chat, turns, conversations, messages, users, about)
+    return [operation for module in modules for operation in module.routes]
 
 
-def create_app(backends: Backends) -> Starlette:
-    open_paths = {route.path for route in about.open_routes}
-    app = Starlette(
-        routes=[*chat.routes, *users.routes, *conversations.routes, *about.routes],
-        middleware=[Middleware(Guard, backends.settings.api_key, open_paths)],
-        exception_handlers={HTTPException: _no_route},
-    )
-    app.state.backends = backends
-    return app
+def create_app(backends: Backends) -> ASGIApp:
+    declared = operations()
+    routes = [
+        Route(each.path, Endpoint(each, backends, declared), methods=[each.method])
+        for each in declared
+    ]
+    open_paths = {each.path for each in declared if each.access is Access.OPEN}
+    return Guard(Router(routes), backends, open_paths)

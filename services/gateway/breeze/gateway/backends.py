@@ -1,16 +1,16 @@
 """What the routes call."""
 
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import grpc
-from starlette.requests import Request
 
 from breeze.common.channels import call_options
 from breeze.common.errors import calling
-from breeze.common.parsers import Parsers
+from breeze.common.limits import MAX_STREAM_SECONDS
 from breeze.gateway.rates import Rates
-from breeze.gateway.replicas import Replicas
+from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.settings import GatewaySettings
 
 Asked = TypeVar("Asked")
@@ -25,7 +25,6 @@ class Backends:
     replicas: Replicas
     rates: Rates
     store: grpc.aio.Channel
-    parsers: Parsers
 
     def options(self, seconds: float) -> dict[str, Any]:
         return call_options(self.settings, seconds)
@@ -36,7 +35,14 @@ class Backends:
         with calling("store"):
             return await method(request, **self.options(STORE_SECONDS))
 
-
-def backends(request: Request) -> Backends:
-    found: Backends = request.app.state.backends
-    return found
+    async def read_store(
+        self, method: "grpc.aio.UnaryStreamMultiCallable[Asked, Answered]", request: Asked
+    ) -> AsyncGenerator[Answered]:
+        """Closing it cancels the call."""
+        call = method(request, **self.options(MAX_STREAM_SECONDS))
+        try:
+            with calling("store"):
+                async for response in call:
+                    yield response
+        finally:
+            call.cancel()

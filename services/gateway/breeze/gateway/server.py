@@ -9,12 +9,12 @@ from contextlib import AbstractContextManager, AsyncExitStack, asynccontextmanag
 import uvicorn
 
 from breeze.common.channels import open_channel
-from breeze.common.parsers import Parsers
 from breeze.common.settings import SettingsError, split_address
 from breeze.gateway.app import create_app
 from breeze.gateway.backends import Backends
+from breeze.gateway.http.connection import Connection
 from breeze.gateway.rates import Rates
-from breeze.gateway.replicas import Replicas
+from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.settings import GatewaySettings
 
 logger = logging.getLogger(__name__)
@@ -48,8 +48,7 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
             settings.rate_limit_storage,
         )
         store = open_channel(settings.store_target, settings)
-        parsers = Parsers()
-        for resource in (replicas, rates, store, parsers):
+        for resource in (replicas, rates, store):
             stack.push_async_callback(resource.close)
         await replicas.look_up()
         await replicas.probe()
@@ -57,8 +56,8 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
         stack.callback(following.cancel)
 
         config = uvicorn.Config(
-            create_app(Backends(settings, replicas, rates, store, parsers)),
-            http="httptools",
+            create_app(Backends(settings, replicas, rates, store)),
+            http=Connection,
             ws="none",
             lifespan="off",
             backlog=4096,

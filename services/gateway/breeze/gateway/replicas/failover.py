@@ -7,10 +7,10 @@ from typing import TypeVar
 from prometheus_client import Counter
 
 from breeze.common.errors import BreezeError, Unavailable, calling
-from breeze.common.parts import Tails
 from breeze.common.recent import remember
-from breeze.gateway.replicas import Replica, Replicas
-from breeze.gateway.routing import Route, choose
+from breeze.gateway.replicas.pool import Replicas
+from breeze.gateway.replicas.replica import Replica
+from breeze.gateway.replicas.routing import Need, choose
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import RelayRequest
 
@@ -20,16 +20,16 @@ FAILOVERS = Counter("breeze_failovers", "Calls that moved to another replica")
 
 
 class _Attempts:
-    def __init__(self, replicas: Replicas, route: Route) -> None:
+    def __init__(self, replicas: Replicas, need: Need) -> None:
         self._replicas = replicas
-        self._route = route
+        self._need = need
         self._tried: set[str] = set()
         self._probed = False
         self.failure: BreezeError | None = None
 
     async def next(self) -> Replica:
         if not self._tried:
-            await self._replicas.find(self._route.key)
+            await self._replicas.find(self._need.key)
         replica = self._choose()
         if replica is None and not self._probed:
             # A replica may have come back since its last report.
@@ -45,23 +45,20 @@ class _Attempts:
 
     def _choose(self) -> Replica | None:
         untried = (r for r in self._replicas.ready() if r.identity not in self._tried)
-        return choose(self._route, untried)
+        return choose(self._need, untried)
 
 
-async def stream(
-    replicas: Replicas, route: Route, request: RelayRequest, tails: Tails
-) -> AsyncGenerator[Event]:
-    attempts, answering = _Attempts(replicas, route), False
-    request.actions[0].conversation = route.key
+async def stream(replicas: Replicas, need: Need, request: RelayRequest) -> AsyncGenerator[Event]:
+    attempts, answering = _Attempts(replicas, need), False
+    request.actions[0].conversation = need.key
     while True:
         replica = await attempts.next()
-        remember(replica.served, route.key, time.monotonic())
+        remember(replica.served, need.key, time.monotonic())
         try:
-            with replica.busy():
-                async with replica.relay.turn(request, tails) as events:
-                    async for event in events:
-                        answering = answering or bool(event.text or event.reasoning)
-                        yield event
+            with replica.busy(), replica.relay.turn(request) as events:
+                async for event in events:
+                    answering = answering or bool(event.text or event.reasoning)
+                    yield event
             return
         except Unavailable as error:
             if answering or error.code == "store_unavailable":
@@ -71,8 +68,8 @@ async def stream(
                 request.actions[0].start_turn.take_over = True
 
 
-async def call(replicas: Replicas, route: Route, make: Callable[[Replica], Awaitable[T]]) -> T:
-    attempts = _Attempts(replicas, route)
+async def call(replicas: Replicas, need: Need, make: Callable[[Replica], Awaitable[T]]) -> T:
+    attempts = _Attempts(replicas, need)
     while True:
         replica = await attempts.next()
         try:

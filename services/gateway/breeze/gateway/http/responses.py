@@ -12,6 +12,7 @@ from breeze.common.metrics import ERRORS
 
 HTTP_STATUS = {
     grpc.StatusCode.UNAUTHENTICATED: 401,
+    grpc.StatusCode.PERMISSION_DENIED: 403,
     grpc.StatusCode.NOT_FOUND: 404,
     grpc.StatusCode.ALREADY_EXISTS: 409,
     grpc.StatusCode.ABORTED: 409,
@@ -23,6 +24,14 @@ HTTP_STATUS = {
     grpc.StatusCode.UNAVAILABLE: 503,
 }
 DEFAULT_RETRY_SECONDS = 2
+
+
+class Refusal(msgspec.Struct, omit_defaults=True):
+    """`error` is for the person chatting, `code` is a stable name, and `hint` for an operator."""
+
+    error: str
+    code: str
+    hint: str = ""
 
 
 class Json(Response):
@@ -37,7 +46,7 @@ def refusal(
 ) -> Json:
     ERRORS.labels(error.code).inc()
     status = status or HTTP_STATUS[error.status]
-    response = Json({"error": error.message, "code": error.code}, status, headers)
+    response = Json(Refusal(error.message, error.code, error.hint), status, headers)
     if status in (429, 503):
         response.headers["Retry-After"] = str(error.retry_after or DEFAULT_RETRY_SECONDS)
     return response

@@ -38,7 +38,7 @@ C = TypeVar("C", bound=Candidate)
 
 
 @dataclass(frozen=True)
-class Route:
+class Need:
     # The same for every turn of a conversation.
     key: str
     role: Role
@@ -51,23 +51,23 @@ def conversation_key(name: str) -> str:
     return hashlib.blake2b(name.encode(), digest_size=8).hexdigest()
 
 
-def choose(route: Route, replicas: Iterable[C]) -> C | None:
+def choose(need: Need, replicas: Iterable[C]) -> C | None:
     """A conversation goes back to where it was served last. A new one goes to the idlest replica,
     and among equals to the one whose prompt cache is oldest: by a hash alone, two chats would
     often evict each other on one GPU while another stood idle."""
-    fits = {r: r.fits.get(route.role, Fit.NONE) for r in replicas}
+    fits = {r: r.fits.get(need.role, Fit.NONE) for r in replicas}
     if len(fits) <= 1:
         return next(iter(fits), None)
     needed = min(max(fits.values()), Fit.INSTALLED)
     able = [replica for replica in fits if fits[replica] >= needed]
     idlest = min(
         able,
-        key=lambda r: (r.load, -fits[r], max(r.served.values(), default=-inf), _rank(route, r)),
+        key=lambda r: (r.load, -fits[r], max(r.served.values(), default=-inf), _rank(need, r)),
     )
-    homes = (replica for replica in able if route.key in replica.served)
-    home = max(homes, key=lambda replica: replica.served[route.key], default=idlest)
-    return idlest if home.load - idlest.load >= (MUCH_BUSIER if route.cached else 1) else home
+    homes = (replica for replica in able if need.key in replica.served)
+    home = max(homes, key=lambda replica: replica.served[need.key], default=idlest)
+    return idlest if home.load - idlest.load >= (MUCH_BUSIER if need.cached else 1) else home
 
 
-def _rank(route: Route, replica: Candidate) -> str:
-    return conversation_key(f"{replica.address} {route.key}")
+def _rank(need: Need, replica: Candidate) -> str:
+    return conversation_key(f"{replica.address} {need.key}")

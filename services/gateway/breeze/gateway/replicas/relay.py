@@ -2,8 +2,9 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
 from typing import Any
 
 import grpc
@@ -11,7 +12,6 @@ import grpc
 from breeze.common.errors import from_rpc, from_status, not_answering
 from breeze.common.logs import request_id
 from breeze.common.mailbox import Mailbox
-from breeze.common.parts import Tails
 from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
 
 BATCH_BYTES = 2**20
@@ -28,7 +28,6 @@ class Relay:
         self._numbers = itertools.count(1)
         self._mailboxes: dict[int, Mailbox] = {}
         self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
-        self._taken = asyncio.Event()
         self._writing = asyncio.create_task(self._write())
         self._reading = asyncio.create_task(self._read())
 
@@ -36,34 +35,19 @@ class Relay:
     def closed(self) -> bool:
         return self._reading.done()
 
-    @asynccontextmanager
-    async def turn(self, request: RelayRequest, tails: Tails) -> AsyncIterator[Mailbox]:
+    @contextmanager
+    def turn(self, request: RelayRequest) -> Iterator[Mailbox]:
         """`request` holds one action. Leaving before the mailbox has closed cancels the turn."""
         number = next(self._numbers)
         self._mailboxes[number] = mailbox = Mailbox()
-        action = request.actions[0]
-        action.turn, action.request_id, action.more = number, request_id.get(), bool(tails)
+        request.actions[0].turn, request.actions[0].request_id = number, request_id.get()
         try:
             self._outgoing.put_nowait(request.SerializeToString())
-            if tails:
-                await self._send_parts(number, tails)
             yield mailbox
         finally:
             if self._mailboxes.pop(number, None):
-                self._send(RelayAction(turn=number, cancel=True))
-
-    async def _send_parts(self, number: int, tails: Tails) -> None:
-        """One batch at a time, so that no other turn's request queues behind them all."""
-        for batch in tails.batches():
-            self._taken.clear()
-            if number not in self._mailboxes:
-                return
-            self._send(RelayAction(turn=number, parts=batch, more=True))
-            await self._taken.wait()
-        self._send(RelayAction(turn=number))
-
-    def _send(self, action: RelayAction) -> None:
-        self._outgoing.put_nowait(RelayRequest(actions=[action]).SerializeToString())
+                cancel = RelayRequest(actions=[RelayAction(turn=number, cancel=True)])
+                self._outgoing.put_nowait(cancel.SerializeToString())
 
     def close(self) -> None:
         self._reading.cancel()
@@ -80,7 +64,6 @@ class Relay:
         batch = await self._outgoing.get()
         while len(batch) < BATCH_BYTES and not self._outgoing.empty():
             batch += self._outgoing.get_nowait()
-        self._taken.set()
         return batch
 
     async def _read(self) -> None:
@@ -91,8 +74,8 @@ class Relay:
                     if (mailbox := mailboxes.get(item.turn)) is None:
                         continue
                     if item.HasField("failure"):
-                        failure = item.failure
-                        ended = from_status(failure.status, failure.code, failure.message)
+                        f = item.failure
+                        ended = from_status(f.status, f.code, f.message, f.hint, f.retry_after)
                         mailboxes.pop(item.turn).close(ended)
                         continue
                     mailbox.put(event := item.event)
@@ -103,6 +86,5 @@ class Relay:
         finally:
             self._writing.cancel()
             self._call.cancel()
-            self._taken.set()
             while mailboxes:
-                mailboxes.popitem()[1].close(type(error)(error.code, error.message))
+                mailboxes.popitem()[1].close(copy(error))

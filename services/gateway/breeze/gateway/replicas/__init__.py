@@ -1,0 +1,1 @@
+"""The orchestrators: finding them, choosing one, and carrying turns to it."""

@@ -1,0 +1,64 @@
+"""The routes that describe the gateway itself."""
+
+import asyncio
+from typing import Annotated, Any
+
+from msgspec import Struct
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.responses import Response
+
+from breeze.gateway.http.callers import Access
+from breeze.gateway.http.openapi import description
+from breeze.gateway.http.operations import Answer, Call, Routes
+
+routes = Routes()
+
+
+class Status(Struct, omit_defaults=True):
+    status: str
+    message: str = ""
+
+
+@routes.add("GET /", Access.OPEN)
+async def greet(call: Call) -> Status:
+    """Say that the API is running"""
+    return Status("ok", "Breeze Chat API is running")
+
+
+@routes.add("GET /health", Access.OPEN)
+async def health(call: Call) -> Status:
+    """Say that the process lives"""
+    return Status("ok")
+
+
+@routes.add("GET /ready", Access.OPEN, refusals=[503])
+async def ready(call: Call) -> Status:
+    """Say if a turn can be answered"""
+    if not call.to.replicas.ready():
+        raise call.to.replicas.problem()
+    return Status("ok")
+
+
+@routes.add("GET /metrics", Access.SERVICE)
+async def metrics(call: Call) -> Annotated[Response, Answer(str, "text/plain")]:
+    """Get Prometheus metrics"""
+    return Response(await asyncio.to_thread(generate_latest), media_type=CONTENT_TYPE_LATEST)
+
+
+@routes.add("GET /openapi.json", Access.OPEN)
+async def describe(call: Call) -> dict[str, Any]:
+    """Get this description"""
+    return await asyncio.to_thread(description, call.api)
+
+
+@routes.add("GET /widgets/schema.json", Access.OPEN)
+async def widget_schema(call: Call) -> dict[str, Any]:
+    """Get the widget grammar"""
+
+    def build() -> dict[str, Any]:
+        # Importing it builds models that few requests need.
+        from breeze.common import widgets
+
+        return widgets.widget_schema()
+
+    return await asyncio.to_thread(build)

@@ -1,0 +1,118 @@
+"""The routes of accounts."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Annotated
+
+from msgspec.json import encode
+from msgspec.structs import asdict
+
+from breeze.gateway.http.callers import Access
+from breeze.gateway.http.listings import Items, Pieces
+from breeze.gateway.http.operations import Answer, Call, Routes, Time, doc
+from breeze.gateway.routes.records import Conversation, Message, Record, conversation, message, time
+from breeze.v1 import store_pb2 as pb
+from breeze.v1.store_pb2_grpc import UserServiceStub
+
+routes = Routes()
+
+Password = Annotated[str, doc("A new password.", minLength=8)]
+
+
+class Credentials(Record):
+    email: str
+    password: str
+
+
+class NewUser(Record):
+    name: str
+    email: str
+    password: Password
+
+
+class UserChange(Record):
+    name: str | None = None
+    email: str | None = None
+    password: Password | None = None
+    current_password: Annotated[str, doc("If sent, it must be right.")] | None = None
+
+
+class User(Record):
+    id: str
+    name: str
+    email: str
+    is_demo: bool
+    created_at: Time
+    updated_at: Time
+
+
+class ExportedConversation(Conversation, kw_only=True):
+    messages: list[Message]
+
+
+class Export(Record):
+    user: User
+    conversations: list[ExportedConversation]
+
+
+def user(found: pb.User) -> User:
+    times = time(found.created_at), time(found.updated_at)
+    return User(found.id, found.name, found.email, found.is_demo, *times)
+
+
+@routes.add("POST /users", Access.SERVICE, status=201, refusals=[409])
+async def create_user(call: Call, body: NewUser) -> User:
+    """Sign up"""
+    asked = pb.CreateUserRequest(**asdict(body))
+    return user((await call.to.ask_store(UserServiceStub(call.to.store).CreateUser, asked)).user)
+
+
+@routes.add("POST /users/verify", Access.SERVICE, refusals=[429])
+async def verify_user(call: Call, body: Credentials) -> User:
+    """Sign in"""
+    asked = pb.VerifyUserRequest(**asdict(body))
+    return user((await call.to.ask_store(UserServiceStub(call.to.store).VerifyUser, asked)).user)
+
+
+@routes.add("GET /users/me", Access.USER)
+async def get_user(call: Call) -> User:
+    """Get the profile"""
+    asked = pb.GetUserRequest(user_id=call.user_id)
+    return user((await call.to.ask_store(UserServiceStub(call.to.store).GetUser, asked)).user)
+
+
+@routes.add("PATCH /users/me", Access.USER, refusals=[409, 429])
+async def update_user(call: Call, body: UserChange) -> User:
+    """Change the profile or the password"""
+    asked = pb.UpdateUserRequest(user_id=call.user_id, **asdict(body))
+    return user((await call.to.ask_store(UserServiceStub(call.to.store).UpdateUser, asked)).user)
+
+
+@routes.add("DELETE /users/me", Access.USER)
+async def delete_user(call: Call) -> None:
+    """Erase everything"""
+    asked = pb.DeleteUserRequest(user_id=call.user_id)
+    await call.to.ask_store(UserServiceStub(call.to.store).DeleteUser, asked)
+
+
+@routes.add("GET /users/me/export", Access.USER)
+async def export_user(call: Call) -> Annotated[Pieces, Answer(Export)]:
+    """Download everything"""
+    asked = pb.ExportUserRequest(user_id=call.user_id)
+    responses = call.to.read_store(UserServiceStub(call.to.store).ExportUser, asked)
+    saved_as = {"content-disposition": 'attachment; filename="breeze-export.json"'}
+    return Pieces(_export(responses), saved_as)
+
+
+async def _export(responses: AsyncGenerator[pb.ExportUserResponse]) -> AsyncGenerator[bytes]:
+    async with aclosing(responses):
+        yield b'{"user":%b,"conversations":[' % encode(user((await anext(responses)).user))
+        messages = None
+        async for response in responses:
+            if messages and not response.HasField("conversation"):
+                yield messages.add(map(message, response.messages))
+                continue
+            unclosed = encode(conversation(response.conversation))[:-1]
+            yield b'%b%b,"messages":[' % (b"]}," if messages else b"", unclosed)
+            messages = Items()
+    yield b"]}]}" if messages else b"]}"
