@@ -49,7 +49,7 @@ def description(operations: Sequence[Operation]) -> Schema:
 
 
 def _entry(operation: Operation, schemas: Schema) -> Schema:
-    entry = {
+    entry: Schema = {
         "operationId": to_camel(operation.handler.__name__),
         "summary": inspect.getdoc(operation.handler),
         "security": [] if operation.access is Access.OPEN else [{"apiKey": []}, {"bearer": []}],

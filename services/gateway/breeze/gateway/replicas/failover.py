@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from prometheus_client import Counter
 
@@ -48,9 +48,15 @@ class _Attempts:
         return choose(self._need, untried)
 
 
-async def stream(replicas: Replicas, need: Need, request: RelayRequest) -> AsyncGenerator[Event]:
+def stream(replicas: Replicas, need: Need, **action: Any) -> AsyncGenerator[Event]:
+    """`action` is the request, under its name in `RelayAction`."""
+    request = RelayRequest()
+    request.actions.add(conversation=need.key, **action)
+    return _stream(replicas, need, request)
+
+
+async def _stream(replicas: Replicas, need: Need, request: RelayRequest) -> AsyncGenerator[Event]:
     attempts, answering = _Attempts(replicas, need), False
-    request.actions[0].conversation = need.key
     while True:
         replica = await attempts.next()
         remember(replica.served, need.key, time.monotonic())

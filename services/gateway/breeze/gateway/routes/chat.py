@@ -77,8 +77,7 @@ async def complete(call: Call, body: CompletionRequest) -> Annotated[EventStream
     """Stream the reply to a message"""
     turn = body.turn(call) | {"history": _cut(body.history)}
     need = Need(_conversation(call, body.history, body.message), body.role, bool(body.history))
-    request = pb.RelayRequest(actions=[{"completion": turn}])
-    return EventStream(failover.stream(call.to.replicas, need, request), Ndjson())
+    return EventStream(failover.stream(call.to.replicas, need, completion=turn), Ndjson())
 
 
 @routes.add("POST /summarize", Access.KEY, rate="summarize", headers=[SESSION_ID])
@@ -88,6 +87,5 @@ async def summarize(call: Call, body: SummarizeRequest) -> Title:
         history=_cut(body.history), user_id=call.user_id, session_id=call.header(SESSION_ID)
     )
     need = Need(_conversation(call, body.history, ""), Role.SUMMARIZE)
-    request = pb.RelayRequest(actions=[{"summarize": asked}])
-    events = failover.stream(call.to.replicas, need, request)
+    events = failover.stream(call.to.replicas, need, summarize=asked)
     return Title("".join([event.text async for event in events]))

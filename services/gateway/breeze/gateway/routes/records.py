@@ -48,7 +48,6 @@ class Message(Record):
     reasoning: str = ""
     images: list[str] = []
     status: Annotated[str, doc("Of a stored turn: streaming, complete, stopped or failed.")] = ""
-    replaces_id: Annotated[str, doc("While an edit has no text: the first message to go.")] = ""
     tool_call_id: str = ""
     tool_calls: Annotated[Any, doc("On older messages that called tools.")] = None
     model: str | None = None
@@ -87,7 +86,6 @@ def message(found: pb.Message) -> Message:
         reasoning=found.reasoning,
         images=list(found.images),
         status=found.status,
-        replaces_id=found.replaces_id,
         tool_call_id=found.tool_call_id,
     )
     if found.tool_calls_json:

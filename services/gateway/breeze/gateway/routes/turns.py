@@ -50,8 +50,7 @@ async def start_turn(call: Call, body: TurnRequest) -> Annotated[EventStream, ST
         "idempotency_key": call.header(IDEMPOTENCY_KEY) or secrets.token_hex(16),
     }
     need = Need(conversation_key(call.path["id"]), body.role)
-    request = pb.RelayRequest(actions=[{"start_turn": asked}])
-    return EventStream(failover.stream(call.to.replicas, need, request), Ndjson())
+    return EventStream(failover.stream(call.to.replicas, need, start_turn=asked), Ndjson())
 
 
 @routes.add("GET /conversations/{id}/messages/{messageId}/stream", Access.USER)
