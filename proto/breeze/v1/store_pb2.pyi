@@ -116,10 +116,8 @@ class Message(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
-    REPLACES_ID_FIELD_NUMBER: _builtins.int
     TOOL_CALLS_JSON_FIELD_NUMBER: _builtins.int
     TOOL_CALL_ID_FIELD_NUMBER: _builtins.int
-    IN_PARTS_FIELD_NUMBER: _builtins.int
     VERSIONS_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     SWITCHES_FIELD_NUMBER: _builtins.int
@@ -136,16 +134,9 @@ class Message(_message.Message):
     reasoning: _builtins.str
     status: _builtins.str
     """For the reply of a stored turn: streaming, complete, stopped or failed. Otherwise empty."""
-    replaces_id: _builtins.str
-    """While an edit or a regeneration has no text yet: the first message that it will replace."""
     tool_calls_json: _builtins.str
     """A JSON array, on older messages that called tools."""
     tool_call_id: _builtins.str
-    in_parts: _builtins.bool
-    """The message is large, so its content, reasoning and images are empty here. It ends its batch,
-    and they follow as parts, one to a response, before a further batch, which may be empty.
-    They come in order: `content`, `reasoning`, then `images`. So no response passes 4 MiB.
-    """
     omitted_images: _builtins.int
     """How many of its images were left out of `images`."""
     pending_reply_id: _builtins.str
@@ -197,10 +188,8 @@ class Message(_message.Message):
         status: _builtins.str = ...,
         done: _chat_pb2.Done | None = ...,
         failure: _chat_pb2.Warning | None = ...,
-        replaces_id: _builtins.str = ...,
         tool_calls_json: _builtins.str = ...,
         tool_call_id: _builtins.str = ...,
-        in_parts: _builtins.bool = ...,
         versions: _abc.Iterable[_builtins.str] | None = ...,
         files: _abc.Iterable[_files_pb2.File] | None = ...,
         switches: _chat_pb2.Switches | None = ...,
@@ -213,7 +202,7 @@ class Message(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["created_at", b"created_at", "done", b"done", "failure", b"failure", "switches", b"switches"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "created_at", b"created_at", "done", b"done", "failure", b"failure", "files", b"files", "hidden", b"hidden", "id", b"id", "images", b"images", "images_ready", b"images_ready", "in_parts", b"in_parts", "omitted_bytes", b"omitted_bytes", "omitted_images", b"omitted_images", "parent_id", b"parent_id", "pending_reply_id", b"pending_reply_id", "reasoning", b"reasoning", "replaces_id", b"replaces_id", "role", b"role", "status", b"status", "switches", b"switches", "tool_call_id", b"tool_call_id", "tool_calls_json", b"tool_calls_json", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "created_at", b"created_at", "done", b"done", "failure", b"failure", "files", b"files", "hidden", b"hidden", "id", b"id", "images", b"images", "images_ready", b"images_ready", "omitted_bytes", b"omitted_bytes", "omitted_images", b"omitted_images", "parent_id", b"parent_id", "pending_reply_id", b"pending_reply_id", "reasoning", b"reasoning", "role", b"role", "status", b"status", "switches", b"switches", "tool_call_id", b"tool_call_id", "tool_calls_json", b"tool_calls_json", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -475,7 +464,6 @@ class ExportUserResponse(_message.Message):
     USER_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
     MESSAGES_FIELD_NUMBER: _builtins.int
-    PART_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def user(self) -> Global___User:
@@ -490,10 +478,6 @@ class ExportUserResponse(_message.Message):
         """More messages of the conversation that began last."""
 
     @_builtins.property
-    def part(self) -> _chat_pb2.TextPart:
-        """More of the message that came last."""
-
-    @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.File]:
         """More of the user's files. FileService.ReadFile has their bytes."""
 
@@ -503,12 +487,11 @@ class ExportUserResponse(_message.Message):
         user: Global___User | None = ...,
         conversation: Global___Conversation | None = ...,
         messages: _abc.Iterable[Global___Message] | None = ...,
-        part: _chat_pb2.TextPart | None = ...,
         files: _abc.Iterable[_files_pb2.File] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "part", b"part", "user", b"user"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "user", b"user"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "files", b"files", "messages", b"messages", "part", b"part", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "files", b"files", "messages", b"messages", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -810,25 +793,19 @@ class ListMessagesResponse(_message.Message):
 
     MESSAGES_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
-    PART_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """The same in every response of a call. Empty on the last page."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___Message]: ...
-    @_builtins.property
-    def part(self) -> _chat_pb2.TextPart:
-        """More of the message that came last."""
-
     def __init__(
         self,
         *,
         messages: _abc.Iterable[Global___Message] | None = ...,
         next_page_token: _builtins.str = ...,
-        part: _chat_pb2.TextPart | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "next_page_token", b"next_page_token", "part", b"part"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "next_page_token", b"next_page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -934,7 +911,6 @@ class AppendMessageRequest(_message.Message):
     REASONING_FIELD_NUMBER: _builtins.int
     IMAGES_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
-    PARTS_FIELD_NUMBER: _builtins.int
     MORE_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
@@ -946,14 +922,10 @@ class AppendMessageRequest(_message.Message):
     idempotency_key: _builtins.str
     """A repeat with the same key returns the first call's message."""
     more: _builtins.bool
-    """Set on every request but the last, so that a call that breaks off stores nothing."""
+    """Refused, so that a message that is sent in parts is not stored in part."""
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """At most 8."""
-
-    @_builtins.property
-    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
-        """More of `content`, `reasoning` or one of the first request's `images`."""
 
     @_builtins.property
     def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -969,13 +941,12 @@ class AppendMessageRequest(_message.Message):
         reasoning: _builtins.str = ...,
         images: _abc.Iterable[_builtins.str] | None = ...,
         idempotency_key: _builtins.str = ...,
-        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
         more: _builtins.bool = ...,
         files: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "files", b"files", "idempotency_key", b"idempotency_key", "images", b"images", "more", b"more", "parts", b"parts", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_content", b"_content", "content", b"content", "conversation_id", b"conversation_id", "files", b"files", "idempotency_key", b"idempotency_key", "images", b"images", "more", b"more", "reasoning", b"reasoning", "role", b"role", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__content: _TypeAlias = _typing.Literal["content"]  # noqa: Y015
     _WhichOneofArgType__content: _TypeAlias = _typing.Literal["_content", b"_content"]  # noqa: Y015

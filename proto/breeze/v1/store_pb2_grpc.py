@@ -466,7 +466,7 @@ class ConversationServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def AppendMessage(self, request_iterator, context):
-        """Takes one request, and for a large message further ones with only `parts` and `more`.
+        """Takes one request.
         ABORTED if the idempotency key was used for a different message.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

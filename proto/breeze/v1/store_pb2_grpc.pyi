@@ -167,7 +167,7 @@ class ConversationServiceStub:
     ShowMessage: _grpc.UnaryUnaryMultiCallable[_store_pb2.ShowMessageRequest, _store_pb2.ShowMessageResponse]
     """Shows a version of a message, with the continuation that it last had."""
     AppendMessage: _grpc.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]
-    """Takes one request, and for a large message further ones with only `parts` and `more`.
+    """Takes one request.
     ABORTED if the idempotency key was used for a different message.
     """
     DeleteMessages: _grpc.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]
@@ -202,7 +202,7 @@ class ConversationServiceAsyncStub(ConversationServiceStub):
     ShowMessage: _aio.UnaryUnaryMultiCallable[_store_pb2.ShowMessageRequest, _store_pb2.ShowMessageResponse]  # type: ignore[assignment]
     """Shows a version of a message, with the continuation that it last had."""
     AppendMessage: _aio.StreamUnaryMultiCallable[_store_pb2.AppendMessageRequest, _store_pb2.AppendMessageResponse]  # type: ignore[assignment]
-    """Takes one request, and for a large message further ones with only `parts` and `more`.
+    """Takes one request.
     ABORTED if the idempotency key was used for a different message.
     """
     DeleteMessages: _aio.UnaryUnaryMultiCallable[_store_pb2.DeleteMessagesRequest, _store_pb2.DeleteMessagesResponse]  # type: ignore[assignment]
@@ -288,7 +288,7 @@ class ConversationServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_store_pb2.AppendMessageRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_store_pb2.AppendMessageResponse, _abc.Awaitable[_store_pb2.AppendMessageResponse]]:
-        """Takes one request, and for a large message further ones with only `parts` and `more`.
+        """Takes one request.
         ABORTED if the idempotency key was used for a different message.
         """
 

@@ -23,43 +23,43 @@ _sym_db = _symbol_database.Default()
 
 
 from breeze.v1 import chat_pb2 as breeze_dot_v1_dot_chat__pb2
+from breeze.v1 import files_pb2 as breeze_dot_v1_dot_files__pb2
+from breeze.v1 import store_pb2 as breeze_dot_v1_dot_store__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62reeze/v1/turns.proto\x12\tbreeze.v1\x1a\x14\x62reeze/v1/chat.proto\"T\n\rPromptMessage\x12\x0c\n\x04role\x18\x01 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x02 \x01(\t\x12\x0e\n\x06images\x18\x03 \x03(\t\x12\x14\n\x0cimages_ready\x18\x04 \x01(\x08\"L\n\x07History\x12*\n\x08messages\x18\x01 \x03(\x0b\x32\x18.breeze.v1.PromptMessage\x12\x15\n\rskipped_bytes\x18\x02 \x01(\x03\"\xf9\x01\n\x10\x42\x65ginTurnRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x03(\t\x12\x14\n\x0cmodel_images\x18\x05 \x03(\t\x12\x0f\n\x07\x66rom_id\x18\x06 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\t\x12\x11\n\ttake_over\x18\x08 \x01(\x08\x12\x15\n\rhistory_bytes\x18\t \x01(\x03\x12\"\n\x05parts\x18\n \x03(\x0b\x32\x13.breeze.v1.TextPart\x12\x0c\n\x04more\x18\x0b \x01(\x08\"\xda\x01\n\x11\x42\x65ginTurnResponse\x12\x10\n\x08reply_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\x0e\n\x06writer\x18\x03 \x01(\t\x12#\n\x07history\x18\x04 \x01(\x0b\x32\x12.breeze.v1.History\x12*\n\x08question\x18\x05 \x01(\x0b\x32\x18.breeze.v1.PromptMessage\x12\x10\n\x08untitled\x18\x06 \x01(\x08\x12\"\n\x05parts\x18\x07 \x03(\x0b\x32\x13.breeze.v1.TextPart\x12\x0c\n\x04more\x18\x08 \x01(\x08\"\x83\x02\n\x10SaveReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\x12\x0e\n\x06writer\x18\x04 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x05 \x01(\t\x12\x16\n\x0e\x63ontent_offset\x18\x06 \x01(\x03\x12\x11\n\treasoning\x18\x07 \x01(\t\x12\x18\n\x10reasoning_offset\x18\x08 \x01(\x03\x12\x1f\n\x04\x64one\x18\t \x01(\x0b\x32\x0f.breeze.v1.DoneH\x00\x12%\n\x07\x66\x61ilure\x18\n \x01(\x0b\x32\x12.breeze.v1.WarningH\x00\x42\x05\n\x03\x65nd\"!\n\x11SaveReplyResponse\x12\x0c\n\x04stop\x18\x01 \x01(\x08\"P\n\x12\x46ollowReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\"6\n\x13\x46ollowReplyResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.breeze.v1.Event\"N\n\x10StopReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\"\x13\n\x11StopReplyResponse\"U\n\x12ReadHistoryRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x15\n\rhistory_bytes\x18\x03 \x01(\x03\"l\n\x13ReadHistoryResponse\x12#\n\x07history\x18\x01 \x01(\x0b\x32\x12.breeze.v1.History\x12\"\n\x05parts\x18\x02 \x03(\x0b\x32\x13.breeze.v1.TextPart\x12\x0c\n\x04more\x18\x03 \x01(\x08\"]\n\x11OfferTitleRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"\x14\n\x12OfferTitleResponse2\xd4\x03\n\x0bTurnService\x12J\n\tBeginTurn\x12\x1b.breeze.v1.BeginTurnRequest\x1a\x1c.breeze.v1.BeginTurnResponse(\x01\x30\x01\x12\x46\n\tSaveReply\x12\x1b.breeze.v1.SaveReplyRequest\x1a\x1c.breeze.v1.SaveReplyResponse\x12N\n\x0b\x46ollowReply\x12\x1d.breeze.v1.FollowReplyRequest\x1a\x1e.breeze.v1.FollowReplyResponse0\x01\x12\x46\n\tStopReply\x12\x1b.breeze.v1.StopReplyRequest\x1a\x1c.breeze.v1.StopReplyResponse\x12N\n\x0bReadHistory\x12\x1d.breeze.v1.ReadHistoryRequest\x1a\x1e.breeze.v1.ReadHistoryResponse0\x01\x12I\n\nOfferTitle\x12\x1c.breeze.v1.OfferTitleRequest\x1a\x1d.breeze.v1.OfferTitleResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15\x62reeze/v1/turns.proto\x12\tbreeze.v1\x1a\x14\x62reeze/v1/chat.proto\x1a\x15\x62reeze/v1/files.proto\x1a\x15\x62reeze/v1/store.proto\"\xa4\x01\n\x07History\x12$\n\x08messages\x18\x01 \x03(\x0b\x32\x12.breeze.v1.Message\x12\x15\n\rskipped_bytes\x18\x02 \x01(\x03\x12\x1e\n\x05\x66iles\x18\x03 \x03(\x0b\x32\x0f.breeze.v1.File\x12\x19\n\x11user_instructions\x18\x04 \x01(\t\x12!\n\x19\x63onversation_instructions\x18\x05 \x01(\t\"\xcd\x02\n\x10\x42\x65ginTurnRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0e\n\x06images\x18\x04 \x03(\t\x12\x14\n\x0cmodel_images\x18\x05 \x03(\t\x12\x0f\n\x07\x66rom_id\x18\x06 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x07 \x01(\t\x12\x11\n\ttake_over\x18\x08 \x01(\x08\x12\x15\n\rhistory_bytes\x18\t \x01(\x03\x12%\n\x08switches\x18\x0c \x01(\x0b\x32\x13.breeze.v1.Switches\x12\r\n\x05\x66iles\x18\r \x03(\t\x12\x16\n\x0ereplace_images\x18\x0e \x01(\x08\x12\x15\n\rreplace_files\x18\x0f \x01(\x08\x12\x13\n\x0b\x66ollow_only\x18\x10 \x01(\x08J\x04\x08\n\x10\x0bJ\x04\x08\x0b\x10\x0c\"\xc0\x01\n\x11\x42\x65ginTurnResponse\x12\x10\n\x08reply_id\x18\x01 \x01(\t\x12\x0e\n\x06\x66ollow\x18\x02 \x01(\x08\x12\x0e\n\x06writer\x18\x03 \x01(\t\x12#\n\x07history\x18\x04 \x01(\x0b\x32\x12.breeze.v1.History\x12$\n\x08question\x18\x05 \x01(\x0b\x32\x12.breeze.v1.Message\x12\x10\n\x08untitled\x18\x06 \x01(\x08\x12\x10\n\x08repeated\x18\t \x01(\x08J\x04\x08\x07\x10\x08J\x04\x08\x08\x10\t\"\xa4\x02\n\x10SaveReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\x12\x0e\n\x06writer\x18\x04 \x01(\t\x12\x0f\n\x07\x63ontent\x18\x05 \x01(\t\x12\x16\n\x0e\x63ontent_offset\x18\x06 \x01(\x03\x12\x11\n\treasoning\x18\x07 \x01(\t\x12\x18\n\x10reasoning_offset\x18\x08 \x01(\x03\x12\x1f\n\x04\x64one\x18\t \x01(\x0b\x32\x0f.breeze.v1.DoneH\x00\x12%\n\x07\x66\x61ilure\x18\n \x01(\x0b\x32\x12.breeze.v1.WarningH\x00\x12\x1f\n\x06so_far\x18\x0b \x01(\x0b\x32\x0f.breeze.v1.DoneB\x05\n\x03\x65nd\"F\n\x11SaveReplyResponse\x12\x0c\n\x04stop\x18\x01 \x01(\x08\x12#\n\x07refusal\x18\x02 \x01(\x0b\x32\x12.breeze.v1.Warning\"P\n\x12\x46ollowReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\"6\n\x13\x46ollowReplyResponse\x12\x1f\n\x05\x65vent\x18\x01 \x01(\x0b\x32\x10.breeze.v1.Event\"N\n\x10StopReplyRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x10\n\x08reply_id\x18\x03 \x01(\t\"\x13\n\x11StopReplyResponse\"j\n\x12ReadHistoryRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\x15\n\rhistory_bytes\x18\x03 \x01(\x03\x12\x13\n\x0bomit_images\x18\x04 \x01(\x08\":\n\x13ReadHistoryResponse\x12#\n\x07history\x18\x01 \x01(\x0b\x32\x12.breeze.v1.History\"]\n\x11OfferTitleRequest\x12\x0f\n\x07user_id\x18\x01 \x01(\t\x12\x17\n\x0f\x63onversation_id\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\"\x14\n\x12OfferTitleResponse2\xce\x03\n\x0bTurnService\x12\x46\n\tBeginTurn\x12\x1b.breeze.v1.BeginTurnRequest\x1a\x1c.breeze.v1.BeginTurnResponse\x12\x46\n\tSaveReply\x12\x1b.breeze.v1.SaveReplyRequest\x1a\x1c.breeze.v1.SaveReplyResponse\x12N\n\x0b\x46ollowReply\x12\x1d.breeze.v1.FollowReplyRequest\x1a\x1e.breeze.v1.FollowReplyResponse0\x01\x12\x46\n\tStopReply\x12\x1b.breeze.v1.StopReplyRequest\x1a\x1c.breeze.v1.StopReplyResponse\x12L\n\x0bReadHistory\x12\x1d.breeze.v1.ReadHistoryRequest\x1a\x1e.breeze.v1.ReadHistoryResponse\x12I\n\nOfferTitle\x12\x1c.breeze.v1.OfferTitleRequest\x1a\x1d.breeze.v1.OfferTitleResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'breeze.v1.turns_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PROMPTMESSAGE']._serialized_start=58
-  _globals['_PROMPTMESSAGE']._serialized_end=142
-  _globals['_HISTORY']._serialized_start=144
-  _globals['_HISTORY']._serialized_end=220
-  _globals['_BEGINTURNREQUEST']._serialized_start=223
-  _globals['_BEGINTURNREQUEST']._serialized_end=472
-  _globals['_BEGINTURNRESPONSE']._serialized_start=475
-  _globals['_BEGINTURNRESPONSE']._serialized_end=693
-  _globals['_SAVEREPLYREQUEST']._serialized_start=696
-  _globals['_SAVEREPLYREQUEST']._serialized_end=955
-  _globals['_SAVEREPLYRESPONSE']._serialized_start=957
-  _globals['_SAVEREPLYRESPONSE']._serialized_end=990
-  _globals['_FOLLOWREPLYREQUEST']._serialized_start=992
-  _globals['_FOLLOWREPLYREQUEST']._serialized_end=1072
-  _globals['_FOLLOWREPLYRESPONSE']._serialized_start=1074
-  _globals['_FOLLOWREPLYRESPONSE']._serialized_end=1128
-  _globals['_STOPREPLYREQUEST']._serialized_start=1130
-  _globals['_STOPREPLYREQUEST']._serialized_end=1208
-  _globals['_STOPREPLYRESPONSE']._serialized_start=1210
-  _globals['_STOPREPLYRESPONSE']._serialized_end=1229
-  _globals['_READHISTORYREQUEST']._serialized_start=1231
-  _globals['_READHISTORYREQUEST']._serialized_end=1316
-  _globals['_READHISTORYRESPONSE']._serialized_start=1318
-  _globals['_READHISTORYRESPONSE']._serialized_end=1426
-  _globals['_OFFERTITLEREQUEST']._serialized_start=1428
-  _globals['_OFFERTITLEREQUEST']._serialized_end=1521
-  _globals['_OFFERTITLERESPONSE']._serialized_start=1523
-  _globals['_OFFERTITLERESPONSE']._serialized_end=1543
-  _globals['_TURNSERVICE']._serialized_start=1546
-  _globals['_TURNSERVICE']._serialized_end=2014
+  _globals['_HISTORY']._serialized_start=105
+  _globals['_HISTORY']._serialized_end=269
+  _globals['_BEGINTURNREQUEST']._serialized_start=272
+  _globals['_BEGINTURNREQUEST']._serialized_end=605
+  _globals['_BEGINTURNRESPONSE']._serialized_start=608
+  _globals['_BEGINTURNRESPONSE']._serialized_end=800
+  _globals['_SAVEREPLYREQUEST']._serialized_start=803
+  _globals['_SAVEREPLYREQUEST']._serialized_end=1095
+  _globals['_SAVEREPLYRESPONSE']._serialized_start=1097
+  _globals['_SAVEREPLYRESPONSE']._serialized_end=1167
+  _globals['_FOLLOWREPLYREQUEST']._serialized_start=1169
+  _globals['_FOLLOWREPLYREQUEST']._serialized_end=1249
+  _globals['_FOLLOWREPLYRESPONSE']._serialized_start=1251
+  _globals['_FOLLOWREPLYRESPONSE']._serialized_end=1305
+  _globals['_STOPREPLYREQUEST']._serialized_start=1307
+  _globals['_STOPREPLYREQUEST']._serialized_end=1385
+  _globals['_STOPREPLYRESPONSE']._serialized_start=1387
+  _globals['_STOPREPLYRESPONSE']._serialized_end=1406
+  _globals['_READHISTORYREQUEST']._serialized_start=1408
+  _globals['_READHISTORYREQUEST']._serialized_end=1514
+  _globals['_READHISTORYRESPONSE']._serialized_start=1516
+  _globals['_READHISTORYRESPONSE']._serialized_end=1574
+  _globals['_OFFERTITLEREQUEST']._serialized_start=1576
+  _globals['_OFFERTITLEREQUEST']._serialized_end=1669
+  _globals['_OFFERTITLERESPONSE']._serialized_start=1671
+  _globals['_OFFERTITLERESPONSE']._serialized_end=1691
+  _globals['_TURNSERVICE']._serialized_start=1694
+  _globals['_TURNSERVICE']._serialized_end=2156
 # @@protoc_insertion_point(module_scope)

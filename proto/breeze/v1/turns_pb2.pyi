@@ -4,6 +4,8 @@ isort:skip_file
 """
 
 from breeze.v1 import chat_pb2 as _chat_pb2
+from breeze.v1 import files_pb2 as _files_pb2
+from breeze.v1 import store_pb2 as _store_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
@@ -20,65 +22,45 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class PromptMessage(_message.Message):
-    """A message as a model is shown it."""
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    ROLE_FIELD_NUMBER: _builtins.int
-    CONTENT_FIELD_NUMBER: _builtins.int
-    IMAGES_FIELD_NUMBER: _builtins.int
-    IMAGES_READY_FIELD_NUMBER: _builtins.int
-    role: _builtins.str
-    """user or assistant."""
-    content: _builtins.str
-    images_ready: _builtins.bool
-    """The images are `model_images` of an earlier BeginTurn, and need no more work."""
-    @_builtins.property
-    def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
-    def __init__(
-        self,
-        *,
-        role: _builtins.str = ...,
-        content: _builtins.str = ...,
-        images: _abc.Iterable[_builtins.str] | None = ...,
-        images_ready: _builtins.bool = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "images", b"images", "images_ready", b"images_ready", "role", b"role"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___PromptMessage: _TypeAlias = PromptMessage  # noqa: Y015
-
-@_typing.final
 class History(_message.Message):
-    """The end of a conversation: its user and assistant messages, oldest first."""
+    """The end of the shown line: its user and assistant messages, oldest first."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     MESSAGES_FIELD_NUMBER: _builtins.int
     SKIPPED_BYTES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    USER_INSTRUCTIONS_FIELD_NUMBER: _builtins.int
+    CONVERSATION_INSTRUCTIONS_FIELD_NUMBER: _builtins.int
     skipped_bytes: _builtins.int
     """UTF-8 bytes of content in the user and assistant messages before these. Trimming cuts at
     fixed offsets from the start of the conversation, so it needs this to be exact.
     """
+    user_instructions: _builtins.str
+    conversation_instructions: _builtins.str
     @_builtins.property
-    def messages(self) -> _containers.RepeatedCompositeFieldContainer[Global___PromptMessage]:
-        """Whole messages, as few as hold `history_bytes` of content, or all that there are. With their
-        images and any question they hold at most 64 MiB.
+    def messages(self) -> _containers.RepeatedCompositeFieldContainer[_store_pb2.Message]:
+        """As few as hold `history_bytes` of content (at most 4 MiB), or all that there are. One of more
+        than half of that is clipped to both its ends. Each has its role, content, files and status;
+        a reply has `done.sources` and `failure.code`. Only the newest 8 images are there.
         """
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[_files_pb2.File]:
+        """The files of these messages and of all before them, oldest first, but for those deleted since."""
 
     def __init__(
         self,
         *,
-        messages: _abc.Iterable[Global___PromptMessage] | None = ...,
+        messages: _abc.Iterable[_store_pb2.Message] | None = ...,
         skipped_bytes: _builtins.int = ...,
+        files: _abc.Iterable[_files_pb2.File] | None = ...,
+        user_instructions: _builtins.str = ...,
+        conversation_instructions: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "skipped_bytes", b"skipped_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_instructions", b"conversation_instructions", "files", b"files", "messages", b"messages", "skipped_bytes", b"skipped_bytes", "user_instructions", b"user_instructions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -97,24 +79,31 @@ class BeginTurnRequest(_message.Message):
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     TAKE_OVER_FIELD_NUMBER: _builtins.int
     HISTORY_BYTES_FIELD_NUMBER: _builtins.int
-    PARTS_FIELD_NUMBER: _builtins.int
-    MORE_FIELD_NUMBER: _builtins.int
+    SWITCHES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    REPLACE_IMAGES_FIELD_NUMBER: _builtins.int
+    REPLACE_FILES_FIELD_NUMBER: _builtins.int
+    FOLLOW_ONLY_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     message: _builtins.str
-    """Empty, with no images, when `from_id` names a reply."""
+    """Empty when `from_id` names a reply."""
     from_id: _builtins.str
-    """A user message to edit or a reply to regenerate. What is replaced is removed only once the
-    new reply has text or reasoning, and is back in place if the reply ends before that.
+    """A user message to edit or a reply to regenerate. The new version is shown once its reply has
+    a character that is not white space.
     """
     idempotency_key: _builtins.str
     """One key always gives one reply id. A repeat answers `follow`, unless the reply has failed
-    with nothing in it, or is still empty and `take_over` is set: then it gets a new writer.
+    with no answer in it, or is still empty and `take_over` is set: then it gets a new writer.
     """
     take_over: _builtins.bool
     history_bytes: _builtins.int
     """How much history to return, in UTF-8 bytes of content."""
-    more: _builtins.bool
+    replace_images: _builtins.bool
+    """As in StartTurnRequest."""
+    replace_files: _builtins.bool
+    follow_only: _builtins.bool
+    """Begin nothing: NOT_FOUND unless the answer is `follow`."""
     @_builtins.property
     def images(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """As the user sent them."""
@@ -124,8 +113,12 @@ class BeginTurnRequest(_message.Message):
         """The same images, upright and downscaled, as data URLs."""
 
     @_builtins.property
-    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
-        """More of `message`, `images` or `model_images`."""
+    def switches(self) -> _chat_pb2.Switches:
+        """With `from_id`, those that are unset are as in the turn that is replaced."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ids of the user's files."""
 
     def __init__(
         self,
@@ -139,12 +132,15 @@ class BeginTurnRequest(_message.Message):
         idempotency_key: _builtins.str = ...,
         take_over: _builtins.bool = ...,
         history_bytes: _builtins.int = ...,
-        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
-        more: _builtins.bool = ...,
+        switches: _chat_pb2.Switches | None = ...,
+        files: _abc.Iterable[_builtins.str] | None = ...,
+        replace_images: _builtins.bool = ...,
+        replace_files: _builtins.bool = ...,
+        follow_only: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["switches", b"switches"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "from_id", b"from_id", "history_bytes", b"history_bytes", "idempotency_key", b"idempotency_key", "images", b"images", "message", b"message", "model_images", b"model_images", "more", b"more", "parts", b"parts", "take_over", b"take_over", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "files", b"files", "follow_only", b"follow_only", "from_id", b"from_id", "history_bytes", b"history_bytes", "idempotency_key", b"idempotency_key", "images", b"images", "message", b"message", "model_images", b"model_images", "replace_files", b"replace_files", "replace_images", b"replace_images", "switches", b"switches", "take_over", b"take_over", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -160,8 +156,7 @@ class BeginTurnResponse(_message.Message):
     HISTORY_FIELD_NUMBER: _builtins.int
     QUESTION_FIELD_NUMBER: _builtins.int
     UNTITLED_FIELD_NUMBER: _builtins.int
-    PARTS_FIELD_NUMBER: _builtins.int
-    MORE_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
     reply_id: _builtins.str
     follow: _builtins.bool
     """The reply is written, or being written, by another call. No other field is set."""
@@ -169,20 +164,15 @@ class BeginTurnResponse(_message.Message):
     """Names this writer in SaveReply."""
     untitled: _builtins.bool
     """The conversation still has the default title."""
-    more: _builtins.bool
+    repeated: _builtins.bool
+    """The reply has had another writer, who may have called tools."""
     @_builtins.property
     def history(self) -> Global___History:
         """What comes before the question."""
 
     @_builtins.property
-    def question(self) -> Global___PromptMessage:
-        """The question to answer. Set only when regenerating."""
-
-    @_builtins.property
-    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
-        """More of `history` (the content of that message), `history.N.images`, `question` (its
-        content) or `question.0.images`.
-        """
+    def question(self) -> _store_pb2.Message:
+        """With `from_id` or `repeated`: the content, model's images, files and switches to answer."""
 
     def __init__(
         self,
@@ -191,14 +181,13 @@ class BeginTurnResponse(_message.Message):
         follow: _builtins.bool = ...,
         writer: _builtins.str = ...,
         history: Global___History | None = ...,
-        question: Global___PromptMessage | None = ...,
+        question: _store_pb2.Message | None = ...,
         untitled: _builtins.bool = ...,
-        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
-        more: _builtins.bool = ...,
+        repeated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "question", b"question"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow", b"follow", "history", b"history", "more", b"more", "parts", b"parts", "question", b"question", "reply_id", b"reply_id", "untitled", b"untitled", "writer", b"writer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow", b"follow", "history", b"history", "question", b"question", "repeated", b"repeated", "reply_id", b"reply_id", "untitled", b"untitled", "writer", b"writer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -218,11 +207,12 @@ class SaveReplyRequest(_message.Message):
     REASONING_OFFSET_FIELD_NUMBER: _builtins.int
     DONE_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    SO_FAR_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     reply_id: _builtins.str
     writer: _builtins.str
-    """A writer saves about twice a second. After 5 s of silence, not counting time in which the
+    """A writer saves every 0.3 s. After 5 s of silence, not counting time in which the
     store or MongoDB was down, its reply becomes `failed` and keeps its text.
     """
     content: _builtins.str
@@ -239,6 +229,10 @@ class SaveReplyRequest(_message.Message):
     def failure(self) -> _chat_pb2.Warning:
         """The reply becomes `failed`."""
 
+    @_builtins.property
+    def so_far(self) -> _chat_pb2.Done:
+        """The sources, usage and the like that are known by now. They stay if the reply fails."""
+
     def __init__(
         self,
         *,
@@ -252,10 +246,11 @@ class SaveReplyRequest(_message.Message):
         reasoning_offset: _builtins.int = ...,
         done: _chat_pb2.Done | None = ...,
         failure: _chat_pb2.Warning | None = ...,
+        so_far: _chat_pb2.Done | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "end", b"end", "failure", b"failure"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["done", b"done", "end", b"end", "failure", b"failure", "so_far", b"so_far"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_offset", b"content_offset", "conversation_id", b"conversation_id", "done", b"done", "end", b"end", "failure", b"failure", "reasoning", b"reasoning", "reasoning_offset", b"reasoning_offset", "reply_id", b"reply_id", "user_id", b"user_id", "writer", b"writer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["content", b"content", "content_offset", b"content_offset", "conversation_id", b"conversation_id", "done", b"done", "end", b"end", "failure", b"failure", "reasoning", b"reasoning", "reasoning_offset", b"reasoning_offset", "reply_id", b"reply_id", "so_far", b"so_far", "user_id", b"user_id", "writer", b"writer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_end: _TypeAlias = _typing.Literal["done", "failure"]  # noqa: Y015
     _WhichOneofArgType_end: _TypeAlias = _typing.Literal["end", b"end"]  # noqa: Y015
@@ -268,16 +263,22 @@ class SaveReplyResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     STOP_FIELD_NUMBER: _builtins.int
+    REFUSAL_FIELD_NUMBER: _builtins.int
     stop: _builtins.bool
-    """The user asked to stop, or the reply was deleted or has another writer."""
+    """The user asked to stop, or there is a refusal."""
+    @_builtins.property
+    def refusal(self) -> _chat_pb2.Warning:
+        """Nothing was saved: the reply was deleted, was stopped for good, or has another writer."""
+
     def __init__(
         self,
         *,
         stop: _builtins.bool = ...,
+        refusal: _chat_pb2.Warning | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["refusal", b"refusal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["stop", b"stop"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["refusal", b"refusal", "stop", b"stop"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -375,19 +376,22 @@ class ReadHistoryRequest(_message.Message):
     USER_ID_FIELD_NUMBER: _builtins.int
     CONVERSATION_ID_FIELD_NUMBER: _builtins.int
     HISTORY_BYTES_FIELD_NUMBER: _builtins.int
+    OMIT_IMAGES_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     history_bytes: _builtins.int
+    omit_images: _builtins.bool
     def __init__(
         self,
         *,
         user_id: _builtins.str = ...,
         conversation_id: _builtins.str = ...,
         history_bytes: _builtins.int = ...,
+        omit_images: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "history_bytes", b"history_bytes", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversation_id", b"conversation_id", "history_bytes", b"history_bytes", "omit_images", b"omit_images", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -398,27 +402,16 @@ class ReadHistoryResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     HISTORY_FIELD_NUMBER: _builtins.int
-    PARTS_FIELD_NUMBER: _builtins.int
-    MORE_FIELD_NUMBER: _builtins.int
-    more: _builtins.bool
     @_builtins.property
-    def history(self) -> Global___History:
-        """Without images."""
-
-    @_builtins.property
-    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
-        """More of `history`: the content of that message."""
-
+    def history(self) -> Global___History: ...
     def __init__(
         self,
         *,
         history: Global___History | None = ...,
-        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
-        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["history", b"history"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "more", b"more", "parts", b"parts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

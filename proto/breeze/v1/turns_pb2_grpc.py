@@ -28,9 +28,6 @@ if _version_not_supported:
 class TurnServiceStub:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
@@ -40,7 +37,7 @@ class TurnServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.BeginTurn = channel.stream_stream(
+        self.BeginTurn = channel.unary_unary(
                 '/breeze.v1.TurnService/BeginTurn',
                 request_serializer=breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.BeginTurnResponse.FromString,
@@ -60,7 +57,7 @@ class TurnServiceStub:
                 request_serializer=breeze_dot_v1_dot_turns__pb2.StopReplyRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.StopReplyResponse.FromString,
                 _registered_method=True)
-        self.ReadHistory = channel.unary_stream(
+        self.ReadHistory = channel.unary_unary(
                 '/breeze.v1.TurnService/ReadHistory',
                 request_serializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryRequest.SerializeToString,
                 response_deserializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryResponse.FromString,
@@ -75,15 +72,12 @@ class TurnServiceStub:
 class TurnServiceServicer:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
-    def BeginTurn(self, request_iterator, context):
+    def BeginTurn(self, request, context):
         """Saves the question and an empty reply, journaled, and reads the history before them.
-        ABORTED while another turn runs in the conversation.
+        ABORTED while another turn runs in the conversation, or if the key stood for another question.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -128,7 +122,7 @@ class TurnServiceServicer:
 
 def add_TurnServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'BeginTurn': grpc.stream_stream_rpc_method_handler(
+            'BeginTurn': grpc.unary_unary_rpc_method_handler(
                     servicer.BeginTurn,
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.BeginTurnResponse.SerializeToString,
@@ -148,7 +142,7 @@ def add_TurnServiceServicer_to_server(servicer, server):
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.StopReplyRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.StopReplyResponse.SerializeToString,
             ),
-            'ReadHistory': grpc.unary_stream_rpc_method_handler(
+            'ReadHistory': grpc.unary_unary_rpc_method_handler(
                     servicer.ReadHistory,
                     request_deserializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryRequest.FromString,
                     response_serializer=breeze_dot_v1_dot_turns__pb2.ReadHistoryResponse.SerializeToString,
@@ -169,14 +163,11 @@ def add_TurnServiceServicer_to_server(servicer, server):
 class TurnService:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
     @staticmethod
-    def BeginTurn(request_iterator,
+    def BeginTurn(request,
             target,
             options=(),
             channel_credentials=None,
@@ -186,8 +177,8 @@ class TurnService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.stream_stream(
-            request_iterator,
+        return grpc.experimental.unary_unary(
+            request,
             target,
             '/breeze.v1.TurnService/BeginTurn',
             breeze_dot_v1_dot_turns__pb2.BeginTurnRequest.SerializeToString,
@@ -294,7 +285,7 @@ class TurnService:
             wait_for_ready=None,
             timeout=None,
             metadata=None):
-        return grpc.experimental.unary_stream(
+        return grpc.experimental.unary_unary(
             request,
             target,
             '/breeze.v1.TurnService/ReadHistory',

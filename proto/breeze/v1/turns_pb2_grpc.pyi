@@ -29,9 +29,6 @@ GRPC_VERSION: str
 class TurnServiceStub:
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
@@ -39,9 +36,9 @@ class TurnServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> TurnServiceAsyncStub: ...
-    BeginTurn: _grpc.StreamStreamMultiCallable[_turns_pb2.BeginTurnRequest, _turns_pb2.BeginTurnResponse]
+    BeginTurn: _grpc.UnaryUnaryMultiCallable[_turns_pb2.BeginTurnRequest, _turns_pb2.BeginTurnResponse]
     """Saves the question and an empty reply, journaled, and reads the history before them.
-    ABORTED while another turn runs in the conversation.
+    ABORTED while another turn runs in the conversation, or if the key stood for another question.
     """
     SaveReply: _grpc.UnaryUnaryMultiCallable[_turns_pb2.SaveReplyRequest, _turns_pb2.SaveReplyResponse]
     """Saves more of a reply and renews the writer's lease. Safe to repeat."""
@@ -51,7 +48,7 @@ class TurnServiceStub:
     """
     StopReply: _grpc.UnaryUnaryMultiCallable[_turns_pb2.StopReplyRequest, _turns_pb2.StopReplyResponse]
     """Asks a reply's writer to stop. Harmless to repeat."""
-    ReadHistory: _grpc.UnaryStreamMultiCallable[_turns_pb2.ReadHistoryRequest, _turns_pb2.ReadHistoryResponse]
+    ReadHistory: _grpc.UnaryUnaryMultiCallable[_turns_pb2.ReadHistoryRequest, _turns_pb2.ReadHistoryResponse]
     """Reads the end of a conversation, for a model."""
     OfferTitle: _grpc.UnaryUnaryMultiCallable[_turns_pb2.OfferTitleRequest, _turns_pb2.OfferTitleResponse]
     """Stores a title that a model made. It never overwrites one that the user chose meanwhile."""
@@ -60,16 +57,13 @@ class TurnServiceStub:
 class TurnServiceAsyncStub(TurnServiceStub):
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    BeginTurn: _aio.StreamStreamMultiCallable[_turns_pb2.BeginTurnRequest, _turns_pb2.BeginTurnResponse]  # type: ignore[assignment]
+    BeginTurn: _aio.UnaryUnaryMultiCallable[_turns_pb2.BeginTurnRequest, _turns_pb2.BeginTurnResponse]  # type: ignore[assignment]
     """Saves the question and an empty reply, journaled, and reads the history before them.
-    ABORTED while another turn runs in the conversation.
+    ABORTED while another turn runs in the conversation, or if the key stood for another question.
     """
     SaveReply: _aio.UnaryUnaryMultiCallable[_turns_pb2.SaveReplyRequest, _turns_pb2.SaveReplyResponse]  # type: ignore[assignment]
     """Saves more of a reply and renews the writer's lease. Safe to repeat."""
@@ -79,7 +73,7 @@ class TurnServiceAsyncStub(TurnServiceStub):
     """
     StopReply: _aio.UnaryUnaryMultiCallable[_turns_pb2.StopReplyRequest, _turns_pb2.StopReplyResponse]  # type: ignore[assignment]
     """Asks a reply's writer to stop. Harmless to repeat."""
-    ReadHistory: _aio.UnaryStreamMultiCallable[_turns_pb2.ReadHistoryRequest, _turns_pb2.ReadHistoryResponse]  # type: ignore[assignment]
+    ReadHistory: _aio.UnaryUnaryMultiCallable[_turns_pb2.ReadHistoryRequest, _turns_pb2.ReadHistoryResponse]  # type: ignore[assignment]
     """Reads the end of a conversation, for a model."""
     OfferTitle: _aio.UnaryUnaryMultiCallable[_turns_pb2.OfferTitleRequest, _turns_pb2.OfferTitleResponse]  # type: ignore[assignment]
     """Stores a title that a model made. It never overwrites one that the user chose meanwhile."""
@@ -87,20 +81,17 @@ class TurnServiceAsyncStub(TurnServiceStub):
 class TurnServiceServicer(metaclass=_abc_1.ABCMeta):
     """The store's side of a stored turn. Orchestrators write through it; anyone may follow or stop.
 
-    Where a stream's messages have `parts`, the first is the request or response, and any further
-    ones have only parts. All but the last have `more` set.
-
     Status codes: NOT_FOUND for anything that is not the user's; UNAVAILABLE while MongoDB is down.
     """
 
     @_abc_1.abstractmethod
     def BeginTurn(
         self,
-        request_iterator: _MaybeAsyncIterator[_turns_pb2.BeginTurnRequest],
+        request: _turns_pb2.BeginTurnRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_turns_pb2.BeginTurnResponse], _abc.AsyncIterator[_turns_pb2.BeginTurnResponse]]:
+    ) -> _typing.Union[_turns_pb2.BeginTurnResponse, _abc.Awaitable[_turns_pb2.BeginTurnResponse]]:
         """Saves the question and an empty reply, journaled, and reads the history before them.
-        ABORTED while another turn runs in the conversation.
+        ABORTED while another turn runs in the conversation, or if the key stood for another question.
         """
 
     @_abc_1.abstractmethod
@@ -134,7 +125,7 @@ class TurnServiceServicer(metaclass=_abc_1.ABCMeta):
         self,
         request: _turns_pb2.ReadHistoryRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_turns_pb2.ReadHistoryResponse], _abc.AsyncIterator[_turns_pb2.ReadHistoryResponse]]:
+    ) -> _typing.Union[_turns_pb2.ReadHistoryResponse, _abc.Awaitable[_turns_pb2.ReadHistoryResponse]]:
         """Reads the end of a conversation, for a model."""
 
     @_abc_1.abstractmethod

@@ -1,10 +1,13 @@
 """The connection, the collections and their indexes. No other module names Motor."""
 
+import asyncio
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, Self
+from weakref import WeakValueDictionary
 
+from bson import ObjectId
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
 from pymongo import IndexModel, WriteConcern
 from pymongo.errors import ConfigurationError, ConnectionFailure, ExecutionTimeout, OperationFailure
@@ -18,13 +21,13 @@ Document = dict[str, Any]
 Collection = AsyncIOMotorCollection[Document]
 
 MESSAGE_ORDER = "conversationId_1_createdAt_1__id_1"
-OPEN_REPLIES = "open_reply"
 # InterruptedAtShutdown, InterruptedDueToReplStateChange and ShutdownInProgress.
 _GOING_DOWN = {11600, 11602, 91}
 
 
-def _unique(name: str, *keys: str, where: Document) -> IndexModel:
-    return IndexModel(list(keys), name=name, unique=True, partialFilterExpression=where)
+def where_present(key: str, name: str, unique: bool = False) -> IndexModel:
+    present = {key: {"$exists": True}}
+    return IndexModel(key, name=name, unique=unique, partialFilterExpression=present)
 
 
 def _unavailable() -> Unavailable:
@@ -52,18 +55,44 @@ class Database:
         concern = self._client.write_concern.document
         journaled = WriteConcern(concern.get("w") or None, concern.get("wtimeout"), j=True)
         # Mongoose also falls back on `test`.
-        data = self._client.get_default_database("test", write_concern=journaled)
+        self._data = data = self._client.get_default_database("test", write_concern=journaled)
         self.users: Collection = data.users
         self.conversations: Collection = data.conversations
         self.messages: Collection = data.chatmessages
         self.chunks: Collection = data.messagechunks
-        self.withdrawn: Collection = data.withdrawnturns
         self.guesses: Collection = data.loginguesses
         # The journal is sequential, so a journaled write also secures those made before it.
         self.unjournaled_messages: Collection = self.messages.with_options(
             write_concern=WriteConcern(w=1, j=False)
         )
         self.indexed = False
+        self._locks: WeakValueDictionary[ObjectId, asyncio.Lock] = WeakValueDictionary()
+        self._indexes: list[tuple[Collection, list[IndexModel]]] = []
+        self.index(self.users, IndexModel("email", unique=True))
+        self.index(self.guesses, IndexModel("expiresAt", expireAfterSeconds=0))
+        self.index(self.chunks, IndexModel(["conversationId", "messageId", "field", "n"]))
+        latest = IndexModel([("user", 1), ("updatedAt", -1)])
+        self.index(self.conversations, latest, where_present("plan.at", "planned"))
+        self.index(
+            self.messages,
+            IndexModel(["conversationId", "createdAt", "_id"], name=MESSAGE_ORDER),
+            where_present("hiddenIn", "hidden"),
+            # These three stand in for transactions, between any number of stores.
+            where_present("after", "successor", unique=True),
+            where_present("requestKey", "request", unique=True),
+            where_present("openIn", "running", unique=True),
+        )
+
+    def collection(self, name: str) -> Collection:
+        return self._data[name]
+
+    def index(self, collection: Collection, *indexes: IndexModel) -> None:
+        """For `make_indexes`."""
+        self._indexes.append((collection, list(indexes)))
+
+    def lock(self, conversation_id: ObjectId) -> asyncio.Lock:
+        """Spares this store's writers from retrying. Between stores, the indexes decide."""
+        return self._locks.setdefault(conversation_id, asyncio.Lock())
 
     @property
     def up(self) -> bool:
@@ -92,23 +121,12 @@ class Database:
                 raise _unavailable() from None
             raise
 
-    async def make_indexes(self) -> None:
+    async def make_indexes(self, then: Callable[[Self], Awaitable[None]]) -> None:
         """Leaves `indexed` false if MongoDB does not answer; a repeat joins an unfinished build."""
-        present = {"$exists": True}
         try:
-            await self.users.create_index("email", unique=True)
-            await self.conversations.create_index([("user", 1), ("updatedAt", -1)])
-            await self.messages.create_indexes(
-                [
-                    IndexModel(["conversationId", "createdAt", "_id"], name=MESSAGE_ORDER),
-                    # These three stand in for transactions, between any number of stores.
-                    _unique("successor", "after", where={"after": present}),
-                    _unique("request", "requestKey", where={"requestKey": present}),
-                    _unique(OPEN_REPLIES, "conversationId", where={"open": True}),
-                ]
-            )
-            await self.chunks.create_index(["conversationId", "messageId", "field", "n"])
-            await self.guesses.create_index("expiresAt", expireAfterSeconds=0)
+            for collection, indexes in self._indexes:
+                await collection.create_indexes(indexes)
+            await then(self)
         except ConnectionFailure:
             logger.warning("waiting for MongoDB")
         else:

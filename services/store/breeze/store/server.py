@@ -1,7 +1,6 @@
 """Puts the store together."""
 
 import asyncio
-import itertools
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
@@ -13,27 +12,20 @@ from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
 from breeze.common.settings import SettingsError
 from breeze.store.accounts.users import Users
-from breeze.store.conversations import Conversations
+from breeze.store.conversations import versions
 from breeze.store.database import Database
-from breeze.store.edits import Edits
-from breeze.store.followers import Followers
-from breeze.store.history import Histories
-from breeze.store.leases import SWEEP_SECONDS, Leases
-from breeze.store.messages import Messages
-from breeze.store.overflow import Overflow
-from breeze.store.replies import Replies
 from breeze.store.rpc.conversations import ConversationService
 from breeze.store.rpc.turns import TurnService
 from breeze.store.rpc.users import UserService
-from breeze.store.search import Search
 from breeze.store.settings import StoreSettings
-from breeze.store.turns import Turns
+from breeze.store.turns.leases import SWEEP_SECONDS, Leases
+from breeze.store.turns.replies import Replies
+from breeze.store.upgrade import upgrade
 from breeze.v1 import store_pb2_grpc, turns_pb2_grpc
 
 logger = logging.getLogger(__name__)
 
 SERVICES = ("breeze.v1.UserService", "breeze.v1.ConversationService", "breeze.v1.TurnService")
-SWEEPS_PER_CLEANING = 120
 # Writers cannot save to a store that drains, so its followers would wait in vain.
 DRAIN_SECONDS = 5
 
@@ -42,8 +34,10 @@ DRAIN_SECONDS = 5
 async def serving(settings: StoreSettings) -> AsyncIterator[int]:
     """Yields the port. If MongoDB is down, the store starts anyway and waits for it."""
     with closing(Database(settings.mongo_uri)) as database:
+        server = Server(settings, SERVICES)
+        leases = _add_services(server, database)
         try:
-            await database.make_indexes()
+            await database.make_indexes(then=upgrade)
         except DuplicateKeyError:
             raise SettingsError(
                 "MONGO_URI: two documents in `users` have the same email. Change or remove one."
@@ -54,12 +48,10 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
                 f"MONGO_URI: MongoDB refused to make the indexes ({reason}). "
                 "Check the user, the password and the readWrite role."
             ) from None
-        server = Server(settings, SERVICES)
-        leases, edits = _add_services(server, database)
         serve_metrics(settings)
         await server.set_serving(database.up)
         port = await server.start(settings.store_listen)
-        upkeep = asyncio.create_task(_keep_up(server, database, leases, edits))
+        upkeep = asyncio.create_task(_keep_up(server, database, leases))
         try:
             yield port
         finally:
@@ -69,42 +61,27 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
             await server.stop(min(settings.shutdown_grace_seconds, DRAIN_SECONDS))
 
 
-def _add_services(server: Server, database: Database) -> tuple[Leases, Edits]:
-    overflow = Overflow(database.chunks)
-    conversations = Conversations(database)
-    messages = Messages(database, conversations, overflow)
-    histories = Histories(database.messages, overflow)
-    edits = Edits(database, messages, overflow)
-    replies = Replies(database, messages, edits)
-    turns = Turns(database, conversations, messages, overflow, histories, edits, replies)
-    followers = Followers(database, replies, overflow)
-    search = Search(database.messages, conversations, overflow)
-    store_pb2_grpc.add_UserServiceServicer_to_server(
-        UserService(database, Users(database, conversations), conversations, messages), server.grpc
-    )
-    store_pb2_grpc.add_ConversationServiceServicer_to_server(
-        ConversationService(database, conversations, messages, search), server.grpc
-    )
-    turns_pb2_grpc.add_TurnServiceServicer_to_server(
-        TurnService(database, conversations, histories, turns, replies, followers), server.grpc
-    )
-    return Leases(database.messages, replies), edits
+def _add_services(server: Server, database: Database) -> Leases:
+    replies, grpc = Replies(database), server.grpc
+    store_pb2_grpc.add_UserServiceServicer_to_server(UserService(database, Users(database)), grpc)
+    store_pb2_grpc.add_ConversationServiceServicer_to_server(ConversationService(database), grpc)
+    turns_pb2_grpc.add_TurnServiceServicer_to_server(TurnService(database, replies), grpc)
+    return Leases(database, replies)
 
 
-async def _keep_up(server: Server, database: Database, leases: Leases, edits: Edits) -> None:
+async def _keep_up(server: Server, database: Database, leases: Leases) -> None:
     was_up = database.up
-    for count in itertools.count(1):
+    while True:
         await asyncio.sleep(SWEEP_SECONDS)
         if (up := database.up) != was_up:
             logger.warning("MongoDB is up" if up else "MongoDB is down")
             await server.set_serving(was_up := up)
         try:
             if not database.indexed:
-                await database.make_indexes()
+                await database.make_indexes(then=upgrade)
             with database.available():
                 await leases.sweep()
-                if count % SWEEPS_PER_CLEANING == 0:
-                    await edits.discard_expired()
+                await versions.finish_all(database)
         except Unavailable:
             leases.renew_all()
         except Exception:

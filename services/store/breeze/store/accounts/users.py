@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pymongo.errors import DuplicateKeyError
 
 from breeze.common.errors import AlreadyExists, InvalidInput
+from breeze.store import user_data
 from breeze.store.accounts.passwords import Passwords
-from breeze.store.conversations import Conversations
 from breeze.store.database import Database, Document
 from breeze.store.documents import not_found, now, stamped, user_id
 from breeze.v1 import store_pb2
@@ -52,9 +52,9 @@ def _unique_email() -> Iterator[None]:
 
 
 class Users:
-    def __init__(self, database: Database, conversations: Conversations) -> None:
+    def __init__(self, database: Database) -> None:
         self._users = database.users
-        self._conversations = conversations
+        self._database = database
         self._passwords = Passwords(database.guesses)
 
     async def create(self, name: str, email: str, password: str) -> Document:
@@ -96,7 +96,7 @@ class Users:
     async def erase(self, user: str) -> None:
         """The account goes last, so that an erasure that was cut short can be repeated."""
         found = await self.get(user)
-        await self._conversations.erase({"user": found["_id"]})
+        await user_data.erase(self._database, found["_id"])
         await self._users.delete_one({"_id": found["_id"]})
         # Any that were made meanwhile.
-        await self._conversations.erase({"user": found["_id"]})
+        await user_data.erase(self._database, found["_id"])

@@ -3,13 +3,12 @@
 from collections.abc import AsyncIterator
 
 from breeze.common.errors import InvalidInput
-from breeze.common.parts import gather
 from breeze.common.server import Context
-from breeze.store.conversations import Conversations
+from breeze.store.conversations import conversations, listing, messages, versions
+from breeze.store.conversations.records import conversation_proto, message_proto
+from breeze.store.conversations.search import Search
 from breeze.store.database import Database
-from breeze.store.documents import conversation_proto, message_proto
-from breeze.store.messages import Messages
-from breeze.store.search import Search
+from breeze.store.documents import object_id
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import ConversationServiceServicer
 
@@ -17,27 +16,23 @@ BATCH_CONVERSATIONS = 500
 
 
 class ConversationService(ConversationServiceServicer):
-    def __init__(
-        self, database: Database, conversations: Conversations, messages: Messages, search: Search
-    ) -> None:
-        self._available = database.available
-        self._conversations = conversations
-        self._messages = messages
-        self._search = search
+    def __init__(self, database: Database) -> None:
+        self._db = database
+        self._search = Search(database)
 
     async def CreateConversation(
         self, request: pb.CreateConversationRequest, context: Context
     ) -> pb.CreateConversationResponse:
-        with self._available():
-            created = await self._conversations.create(request.user_id, request.title)
+        with self._db.available():
+            created = await conversations.create(self._db, request)
         return pb.CreateConversationResponse(conversation=conversation_proto(created))
 
     async def ListConversations(  # type: ignore[override]
         self, request: pb.ListConversationsRequest, context: Context
     ) -> None:
-        with self._available():
-            found, token = await self._conversations.page(
-                request.user_id, request.page_size, request.page_token
+        with self._db.available():
+            found, token = await conversations.page(
+                self._db, request.user_id, request.page_size, request.page_token
             )
         for start in range(0, len(found) or 1, BATCH_CONVERSATIONS):
             batch = map(conversation_proto, found[start : start + BATCH_CONVERSATIONS])
@@ -48,57 +43,64 @@ class ConversationService(ConversationServiceServicer):
     async def GetConversation(
         self, request: pb.GetConversationRequest, context: Context
     ) -> pb.GetConversationResponse:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
         return pb.GetConversationResponse(conversation=conversation_proto(found))
 
     async def UpdateConversation(
         self, request: pb.UpdateConversationRequest, context: Context
     ) -> pb.UpdateConversationResponse:
-        with self._available():
-            updated = await self._conversations.update(request)
+        with self._db.available():
+            updated = await conversations.update(self._db, request)
         return pb.UpdateConversationResponse(conversation=conversation_proto(updated))
 
     async def DeleteConversation(
         self, request: pb.DeleteConversationRequest, context: Context
     ) -> pb.DeleteConversationResponse:
-        with self._available():
-            found = await self._conversations.get(
-                request.user_id, request.conversation_id, deleted_too=True
+        with self._db.available():
+            found = await conversations.get(
+                self._db, request.user_id, request.conversation_id, deleted_too=True
             )
-            await self._conversations.erase({"_id": found["_id"]})
+            await conversations.erase(self._db, {"_id": found["_id"]})
         return pb.DeleteConversationResponse()
 
     async def ListMessages(  # type: ignore[override]
         self, request: pb.ListMessagesRequest, context: Context
     ) -> None:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
-            query, token = await self._messages.page(
-                found["_id"], request.page_size, request.page_token
-            )
-            async for batch in self._messages.batches(query, request.page_size):
-                await context.write(pb.ListMessagesResponse(**batch, next_page_token=token))
+        with self._db.available():
+            async for response in listing.page(self._db, request):
+                await context.write(response)
+
+    async def ShowMessage(
+        self, request: pb.ShowMessageRequest, context: Context
+    ) -> pb.ShowMessageResponse:
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
+            await versions.show(self._db, found["_id"], object_id(request.message_id, "message"))
+        return pb.ShowMessageResponse()
 
     async def AppendMessage(
         self, requests: AsyncIterator[pb.AppendMessageRequest], context: Context
     ) -> pb.AppendMessageResponse:
-        request, tails = await gather(requests)
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
-            message = await self._messages.append(found["_id"], request, tails)
+        if (request := await anext(requests, None)) is None or request.more:
+            raise InvalidInput("invalid_request", "Send the whole message in one request.")
+        with self._db.available():
+            found = await versions.settled(self._db, request.user_id, request.conversation_id)
+            message = await messages.append(self._db, found, request)
         return pb.AppendMessageResponse(message=message_proto(message))
 
     async def DeleteMessages(
         self, request: pb.DeleteMessagesRequest, context: Context
     ) -> pb.DeleteMessagesResponse:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
             if not request.from_id:
                 raise InvalidInput("invalid_request", "fromId must name the first message to go.")
-            count = await self._messages.remove_from(found["_id"], request.from_id)
+            count = await versions.remove(
+                self._db, found["_id"], object_id(request.from_id, "message")
+            )
         return pb.DeleteMessagesResponse(deleted_count=count)
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
-        with self._available():
+        with self._db.available():
             return await self._search.find(request.user_id, request.query)

@@ -1,92 +1,69 @@
 """`breeze.v1.TurnService`."""
 
-from collections.abc import AsyncIterator
-
 from breeze.common.errors import NotFound
 from breeze.common.limits import MAX_BODY_BYTES
-from breeze.common.parts import gather, scatter
 from breeze.common.server import Context
-from breeze.store.conversations import Conversations
+from breeze.store.conversations import conversations, versions
 from breeze.store.database import Database
-from breeze.store.followers import Followers
-from breeze.store.history import Histories
-from breeze.store.replies import Replies
-from breeze.store.turns import Turns
+from breeze.store.turns import beginning, history
+from breeze.store.turns.followers import Followers
+from breeze.store.turns.replies import Replies, refusal
 from breeze.v1 import turns_pb2 as pb
 from breeze.v1.turns_pb2_grpc import TurnServiceServicer
 
 
 class TurnService(TurnServiceServicer):
-    def __init__(
-        self,
-        database: Database,
-        conversations: Conversations,
-        histories: Histories,
-        turns: Turns,
-        replies: Replies,
-        followers: Followers,
-    ) -> None:
-        self._available = database.available
-        self._conversations = conversations
-        self._histories = histories
-        self._turns = turns
+    def __init__(self, database: Database, replies: Replies) -> None:
+        self._db = database
         self._replies = replies
-        self._followers = followers
+        self._followers = Followers(database, replies)
 
-    async def BeginTurn(  # type: ignore[override]
-        self, requests: AsyncIterator[pb.BeginTurnRequest], context: Context
-    ) -> None:
-        request, tails = await gather(requests)
-        with self._available():
-            begun = await self._turns.begin(request, tails)
-        for response in scatter(*begun):
-            await context.write(response)
+    async def BeginTurn(
+        self, request: pb.BeginTurnRequest, context: Context
+    ) -> pb.BeginTurnResponse:
+        with self._db.available():
+            return await beginning.begin(self._db, self._replies, request)
 
     async def SaveReply(
         self, request: pb.SaveReplyRequest, context: Context
     ) -> pb.SaveReplyResponse:
-        with self._available():
+        with self._db.available():
             try:
                 # A hidden conversation can come back, so its reply is kept whole.
-                found = await self._conversations.get(
-                    request.user_id, request.conversation_id, deleted_too=True
+                found = await conversations.get(
+                    self._db, request.user_id, request.conversation_id, deleted_too=True
                 )
             except NotFound:
-                return pb.SaveReplyResponse(stop=True)
-            return pb.SaveReplyResponse(stop=await self._replies.save(found["_id"], request))
+                return refusal("reply_deleted")
+            return await self._replies.save(found["_id"], request)
 
-    async def FollowReply(  # type: ignore[override]
-        self, request: pb.FollowReplyRequest, context: Context
-    ) -> None:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
+    async def FollowReply(self, request: pb.FollowReplyRequest, context: Context) -> None:  # type: ignore[override]
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
             async for event in self._followers.follow(found["_id"], request.reply_id):
                 await context.write(pb.FollowReplyResponse(event=event))
 
     async def StopReply(
         self, request: pb.StopReplyRequest, context: Context
     ) -> pb.StopReplyResponse:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
             await self._followers.stop(found["_id"], request.reply_id)
         return pb.StopReplyResponse()
 
-    async def ReadHistory(  # type: ignore[override]
+    async def ReadHistory(
         self, request: pb.ReadHistoryRequest, context: Context
-    ) -> None:
-        with self._available():
-            found = await self._conversations.get(request.user_id, request.conversation_id)
-            tail = await self._histories.tail(
-                found["_id"], request.history_bytes, room=MAX_BODY_BYTES, images=False
-            )
-        for response in scatter(pb.ReadHistoryResponse(history=tail.history), tail.tails):
-            await context.write(response)
+    ) -> pb.ReadHistoryResponse:
+        room = 0 if request.omit_images else MAX_BODY_BYTES
+        with self._db.available():
+            found = await versions.settled(self._db, request.user_id, request.conversation_id)
+            tail = await history.tail(self._db, found, request.history_bytes, image_bytes=room)
+        return pb.ReadHistoryResponse(history=tail.history)
 
     async def OfferTitle(
         self, request: pb.OfferTitleRequest, context: Context
     ) -> pb.OfferTitleResponse:
-        with self._available():
-            await self._conversations.offer_title(
-                request.user_id, request.conversation_id, request.title, request.replace
-            )
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
+            await conversations.offer_title(self._db, found, request.title, request.replace)
         return pb.OfferTitleResponse()

@@ -1,24 +1,19 @@
 """`breeze.v1.UserService`."""
 
 from breeze.common.server import Context
+from breeze.store import user_data
 from breeze.store.accounts.users import Users
-from breeze.store.conversations import Conversations
 from breeze.store.database import Database
-from breeze.store.documents import conversation_proto, user_proto
-from breeze.store.messages import Messages
-from breeze.store.order import within
+from breeze.store.documents import user_proto
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import UserServiceServicer
 
 
 class UserService(UserServiceServicer):
-    def __init__(
-        self, database: Database, users: Users, conversations: Conversations, messages: Messages
-    ) -> None:
+    def __init__(self, database: Database, users: Users) -> None:
         self._available = database.available
         self._users = users
-        self._conversations = conversations
-        self._messages = messages
+        self._database = database
 
     async def CreateUser(
         self, request: pb.CreateUserRequest, context: Context
@@ -55,7 +50,5 @@ class UserService(UserServiceServicer):
         with self._available():
             user = await self._users.get(request.user_id)
             await context.write(pb.ExportUserResponse(user=user_proto(user)))
-            for each in await self._conversations.of_user(request.user_id, deleted_too=True):
-                await context.write(pb.ExportUserResponse(conversation=conversation_proto(each)))
-                async for batch in self._messages.batches(within(each["_id"])):
-                    await context.write(pb.ExportUserResponse(**batch))
+            async for response in user_data.export(self._database, user["_id"]):
+                await context.write(response)

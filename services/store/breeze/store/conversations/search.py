@@ -10,11 +10,12 @@ from operator import itemgetter
 from bson import ObjectId
 
 from breeze.common.errors import TooLarge
-from breeze.store.conversations import Conversations
-from breeze.store.database import MESSAGE_ORDER, Collection, Document
-from breeze.store.documents import conversation_proto
-from breeze.store.order import NEWEST_FIRST, earlier, later
-from breeze.store.overflow import Overflow
+from breeze.store.conversations import bodies
+from breeze.store.conversations.conversations import VISIBLE, of_user
+from breeze.store.conversations.order import NEWEST_FIRST, earlier, later
+from breeze.store.conversations.records import conversation_proto
+from breeze.store.database import MESSAGE_ORDER, Database, Document
+from breeze.store.documents import user_id
 from breeze.v1 import store_pb2
 
 MAX_QUERY_CHARACTERS = 500
@@ -68,12 +69,8 @@ async def snippet(words: list[re.Pattern[str]], pieces: AsyncIterator[str]) -> s
 
 
 class Search:
-    def __init__(
-        self, messages: Collection, conversations: Conversations, overflow: Overflow
-    ) -> None:
-        self._messages = messages
-        self._conversations = conversations
-        self._overflow = overflow
+    def __init__(self, database: Database) -> None:
+        self._database = database
         # The driver's threads are few, and replies need some of them.
         self._scanning = asyncio.Semaphore(4)
 
@@ -84,7 +81,9 @@ class Search:
                 f"A search has at most {MAX_QUERY_CHARACTERS} characters, not {len(query):,}.",
             )
         words = [re.compile(pattern(word), re.IGNORECASE) for word in dict.fromkeys(query.split())]
-        conversations = {each["_id"]: each for each in await self._conversations.of_user(user)}
+        conversations = {
+            each["_id"]: each for each in await of_user(self._database, user_id(user), VISIBLE)
+        }
         response = store_pb2.SearchResponse()
         if not words or not conversations:
             return response
@@ -130,7 +129,7 @@ class Search:
         possible = {"$or": [{"$and": matching}, {"overflow.content": {"$exists": True}}]}
         rest: Document = {}
         while True:
-            found = await self._messages.find(
+            found = await self._database.messages.find(
                 {"$and": [scope, possible, rest]},
                 {"conversationId": 1, "role": 1, "content": 1, "createdAt": 1, "overflow": 1},
                 sort=NEWEST_FIRST,
@@ -145,5 +144,5 @@ class Search:
             rest = earlier(found[-1])
 
     async def _pieces(self, message: Document) -> AsyncIterator[str]:
-        async for part in self._overflow.parts(message, "content"):
-            yield part["text"]
+        for piece in bodies.slices(await bodies.text(self._database, message)):
+            yield piece

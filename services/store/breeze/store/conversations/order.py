@@ -17,8 +17,12 @@ _EPOCH = datetime.fromisoformat("1970-01-01")
 _TOKEN = struct.Struct(">?q12s")
 
 
-def place(message: Document) -> Document:
-    return {"createdAt": message["createdAt"], "_id": message["_id"]}
+def rank(message: Document) -> tuple[datetime, ObjectId]:
+    return message["createdAt"], message["_id"]
+
+
+def through(message: Document | None) -> Document:
+    return earlier(message, inclusive=True) if message else {"createdAt": {"$lt": _EPOCH}}
 
 
 def later(message: Document, *, inclusive: bool = False) -> Document:
@@ -42,6 +46,11 @@ def within(conversation_id: ObjectId, *bounds: Document) -> Document:
     return {"$and": [{"conversationId": conversation_id}, *bounds]}
 
 
+def anywhere(conversation_id: ObjectId) -> Document:
+    """Shown or hidden."""
+    return {"$or": [{"conversationId": conversation_id}, {"hiddenIn": conversation_id}]}
+
+
 def page_token(moment: datetime, last_id: ObjectId, pinned: bool = False) -> str:
     packed = _TOKEN.pack(pinned, (moment - _EPOCH) // MILLISECOND, last_id.binary)
     return base64.urlsafe_b64encode(packed).decode()
@@ -55,6 +64,10 @@ def read_page_token(token: str) -> tuple[datetime, ObjectId, bool]:
         raise InvalidInput(
             "invalid_request", "The page token is not valid. Use the one from the last page."
         ) from None
+
+
+def read_place(token: str) -> Document:
+    return dict(zip(("createdAt", "_id"), read_page_token(token), strict=False))
 
 
 def check_page_size(size: int) -> None:

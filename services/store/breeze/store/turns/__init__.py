@@ -1,0 +1,1 @@
+"""Stored turns: a reply from its beginning to its end."""
