@@ -7,7 +7,6 @@ from benchmarks.deployment import PASSWORD, Deployment
 from benchmarks.rig import breeze_request
 from benchmarks.tokens import order
 from breeze.common.limits import MAX_BODY_BYTES, MAX_HISTORY_MESSAGES, MAX_IMAGES
-from breeze.common.parsers import WHOLE_BYTES
 
 Body = dict[str, Any]
 
@@ -50,7 +49,7 @@ async def title(site: Deployment) -> bytes:
 
 async def message_in_thread(site: Deployment) -> bytes:
     """The largest that the gateway parses itself."""
-    return breeze_request("/completion", {"message": long_text(WHOLE_BYTES - 100)})
+    return breeze_request("/completion", {"message": long_text(2**20)})
 
 
 async def ignored_field(site: Deployment) -> bytes:

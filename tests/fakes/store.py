@@ -1,19 +1,13 @@
 """A gRPC client of the store, bound to one user and one conversation."""
 
-from collections import defaultdict
-from collections.abc import AsyncIterable
-
 import grpc
 from bson import ObjectId
 
 from breeze.common.channels import MESSAGE_SIZES
 from breeze.common.errors import from_rpc
-from breeze.common.parts import gather
 from breeze.v1 import store_pb2, store_pb2_grpc, turns_pb2, turns_pb2_grpc
 from tests.fakes.client import eventually
 from tests.fakes.rpc import METADATA
-
-IN_PARTS = ("AppendMessage", "BeginTurn")
 
 
 def add_user(database):
@@ -41,21 +35,17 @@ class StoreRpc:
     async def __aexit__(self, *_):
         await self.channel.close()
 
-    def _start(self, method, parts=(), **fields):
+    def _start(self, method, **fields):
         kind = (vars(store_pb2) | vars(turns_pb2))[f"{method}Request"]
         ids = {k: v for k, v in self.ids.items() if k in kind.DESCRIPTOR.fields_by_name}
         sent = kind(**ids | fields)
-        if method in IN_PARTS:
-            sent = [sent, *(kind(parts=[part]) for part in parts)]
-            for request in sent[:-1]:
-                request.more = True
+        if method == "AppendMessage":
+            sent = [sent]
         return self._methods[method](sent, metadata=METADATA, timeout=60)
 
     async def call(self, method, **fields):
         try:
-            if isinstance(call := self._start(method, **fields), AsyncIterable):
-                return (await gather(call))[0]
-            return await call
+            return await self._start(method, **fields)
         except grpc.RpcError as error:
             raise from_rpc(error, "store") from None
 
@@ -75,17 +65,10 @@ class StoreRpc:
         return (await self.call("AppendMessage", role=role, content=content, **fields)).message
 
     async def page(self, **fields):
-        """The messages, with their parts put back, and the next page's token."""
-        messages, pieces = [], defaultdict(list)
+        """The messages, and the next page's token."""
+        messages = []
         async for response in self.stream("ListMessages", **fields):
             messages += response.messages
-            if (part := response.part).field:
-                pieces[len(messages) - 1, part.field, part.item].append(part.text)
-        for (index, field, _), texts in pieces.items():
-            text = "".join(texts)
-            messages[index].MergeFrom(
-                store_pb2.Message(**{field: [text] if field == "images" else text})
-            )
         return messages, response.next_page_token
 
     async def messages(self):

@@ -130,10 +130,10 @@ async def test_large_messages_are_the_same_json_as_small_ones(account):
 async def test_a_list_that_the_store_breaks_off_is_not_taken_for_whole(account, monkeypatch):
     async def fail(*_):
         raise Unavailable("store_unavailable", "MongoDB went down.")
-        yield
 
-    await account.append("x" * 300_000)
-    monkeypatch.setattr("breeze.store.overflow.Overflow.parts", fail)
+    for size in (600_000, 600_000, 17_000_000):
+        await account.append("x" * size)
+    monkeypatch.setattr("breeze.store.conversations.bodies.text", fail)
     with pytest.raises(aiohttp.ClientPayloadError):
         await account.messages()
 

@@ -1,6 +1,7 @@
 import random
 from datetime import timedelta
 
+import pytest
 from bson import ObjectId
 
 from breeze.store.documents import now
@@ -94,22 +95,24 @@ async def test_history_has_the_models_images_and_the_list_has_the_users(rpc):
         ([], False),
     ]
     assert (await rpc.messages())[1].images == ["big"]
-    read = await rpc.call("ReadHistory", history_bytes=1000)
+    read = await rpc.call("ReadHistory", history_bytes=1000, omit_images=True)
     assert not any(message.images for message in read.history.messages)
 
 
-async def test_history_ends_before_a_message_that_the_response_has_no_room_for(rpc, monkeypatch):
-    monkeypatch.setattr("breeze.store.turns.MAX_BODY_BYTES", 2500)
-    await rpc.append("a" * 2000)
-    await rpc.append("b", images=["b" * 1000])
-    history = (await rpc.begin("And?")).history
-    assert [(m.content, len(m.images)) for m in history.messages] == [("b", 1)]
-    assert history.skipped_bytes == 2000
-
-
-async def test_the_oldest_images_yield_to_the_size_of_a_response(rpc, monkeypatch):
-    monkeypatch.setattr("breeze.store.turns.MAX_BODY_BYTES", 2500)
-    for letter in "abc":
-        await rpc.append(letter, images=[letter * 1000])
+async def test_only_the_newest_8_images_are_read_and_the_others_are_counted(rpc):
+    for letter in "abcd":
+        await rpc.append(letter, images=[f"{letter}{n}" for n in range(3)])
     history = (await rpc.begin("And?")).history.messages
-    assert [(m.content, len(m.images)) for m in history] == [("a", 0), ("b", 1), ("c", 1)]
+    assert [m.omitted_images for m in history] == [3, 1, 0, 0]
+    assert [m.images[:1] for m in history] == [[], ["b1"], ["c0"], ["d0"]]
+
+
+@pytest.mark.parametrize("letters", [100_000, 9_000_000])
+async def test_a_giant_message_is_clipped_and_hides_nothing(rpc, letters):
+    await rpc.append("My name is Ada")
+    await rpc.append(giant := f"start {'é' * letters} end")
+    name, clipped = (await rpc.begin("And?", 10_000)).history.messages
+    assert name.content == "My name is Ada"
+    assert (clipped.content[:6], clipped.content[-4:]) == ("start ", " end")
+    assert len(clipped.content.encode()) <= 5_000
+    assert len(clipped.content.encode()) + clipped.omitted_bytes == len(giant.encode())

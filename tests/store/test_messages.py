@@ -82,30 +82,14 @@ async def test_what_passes_16_mib_comes_back_whole_and_leaves_no_chunks(rpc, dat
     assert database.messagechunks.count_documents(chunks) == 0
 
 
-async def test_a_message_sent_in_parts_is_the_same_message(rpc):
-    parts = [
-        {"field": "images", "item": 1, "text": "o"},
-        {"field": "content", "text": "lo 🥧"},
-        {"field": "reasoning", "text": "Hm."},
-    ]
-    first = await rpc.append("Hel", images=["one", "tw"], parts=parts, idempotency_key="k")
-    again = await rpc.append(
-        "Hello 🥧", reasoning="Hm.", images=["one", "two"], idempotency_key="k"
-    )
-    (message,) = await rpc.messages()
-    assert first.id == again.id
-    assert (message.content, message.reasoning) == ("Hello 🥧", "Hm.")
-    assert message.images == ["one", "two"]
-
-
-async def test_a_message_whose_parts_break_off_is_not_stored(rpc):
-    with pytest.raises(InvalidInput, match="before its last request"):
+async def test_a_message_in_parts_is_refused_and_not_stored_in_part(rpc):
+    with pytest.raises(InvalidInput, match="in one request"):
         await rpc.append("Half of", more=True)
     assert await rpc.messages() == []
 
 
 async def test_a_list_fits_grpcs_default_message_size(rpc):
-    texts = ["🥧" * count for count in (262_000, 262_144, 262_144, 1_500_000, 262_144, 262_145)]
+    texts = ["🥧" * count for count in (262_000, 262_144, 262_144, 900_000, 262_144, 262_145)]
     for text in texts:
         await rpc.append(text)
     assert max([each.ByteSize() async for each in rpc.stream("ListMessages")]) < 4 * 2**20
@@ -117,7 +101,6 @@ async def test_a_list_fits_grpcs_default_message_size(rpc):
     [
         ({"role": "wizard"}, InvalidInput),
         ({"images": ["x"] * 9}, TooLarge),
-        ({"parts": [{"field": "images", "text": "x"}]}, InvalidInput),
     ],
 )
 async def test_a_bad_message_is_not_stored(rpc, fields, error):

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import TooLarge
+from breeze.store.conversations.search import pattern, snippet
 from breeze.store.documents import now
-from breeze.store.search import pattern, snippet
 from tests.fakes.store import add_user
 
 TEXTS = [
@@ -68,7 +68,7 @@ async def test_it_gives_the_newest_5_titles_and_10_messages(rpc):
 
 
 async def test_the_newest_are_found_in_any_group_of_conversations(rpc, monkeypatch):
-    monkeypatch.setattr("breeze.store.search.MERGED_CONVERSATIONS", 1)
+    monkeypatch.setattr("breeze.store.conversations.search.MERGED_CONVERSATIONS", 1)
     ids = [await rpc.new_conversation() for _ in range(3)]
     for number in range(33):
         await rpc.append(f"hay {number}", conversation_id=ids[number % 3])

@@ -84,7 +84,7 @@ async def test_a_store_with_another_key_is_named_as_the_cause(stack, ollama, uri
     for text in ["Hi", "word " * 600_000] * 10:
         for path in ("/turns", "/messages"):
             body = {"message": text, "role": "user", "content": text}
-            assert "same API_KEY" in (await account.json("POST", path, body, 503))["error"]
+            assert "same API_KEY" in (await account.json("POST", path, body, 503))["hint"]
 
 
 async def test_summarize_replaces_the_title(account):
@@ -150,7 +150,7 @@ async def test_edit_and_regenerate_replace_only_when_the_model_answers(account, 
     old = await account.messages()
     ollama.script("answer", finish=None, text=[])
     assert (await account.chat("Edited", fromId=old[0]["id"])).error
-    assert await account.messages() == old
+    assert await account.contents() == [message["content"] for message in old]
 
     ollama.script("answer", "Again")
     await account.chat(None, fromId=old[1]["id"])

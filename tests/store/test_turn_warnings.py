@@ -25,7 +25,7 @@ async def test_an_image_that_leaves_the_window_before_its_text_does(stack, ollam
     assert reply.warnings == ["image_omitted"]
 
 
-async def test_history_that_was_not_read_from_the_store(stack, store, database):
+async def test_the_first_turn_on_a_roomy_model_has_the_whole_history(stack, store, database):
     roomy = Model("qwen3:8b", ("completion", "thinking"), window=65536)
     ollama = await stack.ollama([DEFAULT_MODELS[0], roomy])
     account = await open_account(stack, ollama, store, database)
@@ -33,8 +33,6 @@ async def test_history_that_was_not_read_from_the_store(stack, store, database):
         await account.append(f"Number{number} " + "word " * 1000, ("user", "assistant")[number % 2])
     await eventually(lambda: len(ollama.seen("generate")) == 2)
 
-    # The first turn on a model reads as much history as the known windows can use.
-    for whole in (False, True):
-        reply = await account.chat(thinking=True, genui="off")
-        assert ("Number0" in ollama.seen("answer")[-1].prompt) == whole
-        assert reply.warnings == ([] if whole else ["history_trimmed"])
+    reply = await account.chat(thinking=True, genui="off")
+    assert "Number0" in ollama.seen("answer")[-1].prompt
+    assert reply.warnings == []

@@ -113,7 +113,7 @@ async def test_stop_reaches_the_writer_and_returns_when_the_next_turn_can_begin(
 
 
 async def test_stop_needs_no_writer(rpc, monkeypatch):
-    monkeypatch.setattr("breeze.store.followers.STOP_SECONDS", 0.05)
+    monkeypatch.setattr("breeze.store.turns.followers.STOP_SECONDS", 0.05)
     turn = await rpc.begin("Hi")
     await rpc.call("StopReply", reply_id=turn.reply_id)
     assert await has_status(rpc, "stopped")
@@ -155,17 +155,17 @@ async def test_a_late_save_is_kept_beside_a_newer_turn(short_leases, rpc):
     assert (await rpc.call("ReadHistory", history_bytes=1)).history.skipped_bytes == 14
 
 
-async def test_an_edit_removes_the_old_messages_only_with_its_first_text(rpc, database):
+async def test_an_edit_is_shown_with_the_first_character_of_its_answer(rpc):
     old = await two_turns(rpc)
     turn = await rpc.begin("edited", from_id=old[2].id, idempotency_key="k")
     turn = await rpc.begin("edited", from_id=old[2].id, idempotency_key="k", take_over=True)
     assert [m.content for m in turn.history.messages] == ["q1", "a1"]
-    await rpc.save(turn)
-    assert await rpc.contents() == ["q1", "a1", "q2", "a2", "edited", ""]
-    assert (await rpc.messages())[-1].replaces_id == old[2].id
+    await rpc.save(turn, "\n\u3000 ", reasoning="hm")
+    assert await rpc.contents() == ["q1", "a1", "q2", "a2"]
+    assert (await rpc.messages())[-1].pending_reply_id == turn.reply_id
 
-    await rpc.save(turn, reasoning="hm")
-    assert await rpc.contents() == ["q1", "a1", "edited", ""]
+    await rpc.save(turn, "A", 3)
+    assert await rpc.contents() == ["q1", "a1", "edited", "\n\u3000 A"]
     assert (await rpc.begin("edited", from_id=old[2].id, idempotency_key="k")).follow
 
 
@@ -176,7 +176,7 @@ async def test_a_regeneration_answers_the_same_question_and_images(rpc):
     assert not turn.history.messages
     await rpc.finish(turn, "again")
     question, reply = await rpc.messages()
-    assert (question, reply.content, reply.replaces_id) == (old[0], "again", "")
+    assert (question, reply.content, reply.versions) == (old[0], "again", [old[1].id, reply.id])
 
 
 @pytest.mark.parametrize(("message", "index"), [("edited", 2), ("", 3)])
@@ -187,7 +187,7 @@ async def test_a_replacement_that_fails_at_once_changes_nothing_and_can_be_retri
     request = {"from_id": old[index].id, "idempotency_key": "k"}
     turn = await rpc.begin(message, **request)
     await rpc.save(turn, failure=FAILURE)
-    assert await rpc.messages() == old
+    assert await rpc.contents() == [message.content for message in old]
     with pytest.raises(BreezeError, match="model failed"):
         _ = [event async for event in rpc.follow(turn)]
 
@@ -201,10 +201,10 @@ async def test_a_late_save_revives_an_edit(short_leases, rpc):
     old = await two_turns(rpc)
     turn = await rpc.begin("edited", from_id=old[2].id, images=["i"], model_images=["m"])
 
-    async def is_withdrawn():
-        return await rpc.messages() == old
+    async def has_lapsed():
+        return not (await rpc.messages())[-1].pending_reply_id
 
-    await eventually(is_withdrawn)
+    await eventually(has_lapsed)
     assert not await rpc.finish(turn, "late")
     assert await rpc.contents() == ["q1", "a1", "edited", "late"]
     assert (await rpc.begin("Next")).history.messages[2].images == ["m"]

@@ -416,37 +416,6 @@ class Switches(_message.Message):
 Global___Switches: _TypeAlias = Switches  # noqa: Y015
 
 @_typing.final
-class TextPart(_message.Message):
-    """A piece of a long string, to be added to its end. A message of many megabytes holds up every
-    other call while it is read; the same text in parts of a megabyte does not.
-    """
-
-    DESCRIPTOR: _descriptor.Descriptor
-
-    FIELD_FIELD_NUMBER: _builtins.int
-    ITEM_FIELD_NUMBER: _builtins.int
-    TEXT_FIELD_NUMBER: _builtins.int
-    field: _builtins.str
-    """The message that carries parts says which fields it takes."""
-    item: _builtins.int
-    """Which string, where the field is a list."""
-    text: _builtins.str
-    def __init__(
-        self,
-        *,
-        field: _builtins.str = ...,
-        item: _builtins.int = ...,
-        text: _builtins.str = ...,
-    ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
-    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["field", b"field", "item", b"item", "text", b"text"]  # noqa: Y015
-    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
-
-Global___TextPart: _TypeAlias = TextPart  # noqa: Y015
-
-@_typing.final
 class HistoryMessage(_message.Message):
     """An earlier message of a conversation."""
 

@@ -690,8 +690,6 @@ class RelayAction(_message.Message):
     SUMMARIZE_FIELD_NUMBER: _builtins.int
     CHAT_COMPLETION_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
-    MORE_FIELD_NUMBER: _builtins.int
-    PARTS_FIELD_NUMBER: _builtins.int
     turn: _builtins.int
     """The caller's number for a turn, never used twice in one call."""
     request_id: _builtins.str
@@ -700,8 +698,6 @@ class RelayAction(_message.Message):
     """As cancelling the turn's own call would."""
     conversation: _builtins.str
     """Opaque, and the same for every turn of a conversation. GetStatus reports it."""
-    more: _builtins.bool
-    """The turn waits for another action, which has only `turn`, `parts` and perhaps `more`."""
     @_builtins.property
     def completion(self) -> Global___CompletionRequest: ...
     @_builtins.property
@@ -712,10 +708,6 @@ class RelayAction(_message.Message):
 
     @_builtins.property
     def chat_completion(self) -> Global___ChatCompletionRequest: ...
-    @_builtins.property
-    def parts(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.TextPart]:
-        """More of the request's `message`, `images` or `history` (the content of that message)."""
-
     def __init__(
         self,
         *,
@@ -727,12 +719,10 @@ class RelayAction(_message.Message):
         summarize: Global___SummarizeRequest | None = ...,
         chat_completion: Global___ChatCompletionRequest | None = ...,
         conversation: _builtins.str = ...,
-        more: _builtins.bool = ...,
-        parts: _abc.Iterable[_chat_pb2.TextPart] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "chat_completion", b"chat_completion", "completion", b"completion", "kind", b"kind", "start_turn", b"start_turn", "summarize", b"summarize"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "chat_completion", b"chat_completion", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "more", b"more", "parts", b"parts", "request_id", b"request_id", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cancel", b"cancel", "chat_completion", b"chat_completion", "completion", b"completion", "conversation", b"conversation", "kind", b"kind", "request_id", b"request_id", "start_turn", b"start_turn", "summarize", b"summarize", "turn", b"turn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["completion", "start_turn", "cancel", "summarize", "chat_completion"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015

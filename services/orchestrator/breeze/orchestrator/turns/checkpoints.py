@@ -3,11 +3,11 @@
 import asyncio
 import logging
 
-from breeze.common.errors import BreezeError, NotFound, Unavailable
+from breeze.common.errors import BreezeError, Unavailable
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.turns.store_client import StoreClient
 from breeze.orchestrator.turns.tasks import failure
-from breeze.v1.chat_pb2 import Warning
+from breeze.v1.chat_pb2 import Done, Warning
 from breeze.v1.turns_pb2 import SaveReplyRequest
 
 logger = logging.getLogger(__name__)
@@ -23,6 +23,8 @@ class Checkpoints:
         self._reply = reply
         # Its offsets say how much the store has acknowledged.
         self._saved = address
+        self._saved_so_far = Done()
+        self._refusal: BreezeError | None = None
 
     async def keep(self, turn: "asyncio.Task[None]") -> BreezeError | None:
         """Saves until `turn` has ended, stops it if the user asks to, and returns its failure."""
@@ -43,21 +45,21 @@ class Checkpoints:
             await asyncio.wait_for(self._finish(error), patience)
         except (BreezeError, TimeoutError):
             return error or BreezeError("reply_not_saved", "The reply could not be saved.")
-        return error
+        return self._refusal or error
 
     async def _save(self) -> bool:
         """True if the turn must stop. What a failed save held goes out with the next."""
         try:
             return await self._send(self._unsaved())
-        except NotFound:
-            return True
         except BreezeError:
             return False
 
     async def _finish(self, error: BreezeError | None) -> None:
         request = self._unsaved()
         if error:
-            request.failure.CopyFrom(Warning(code=error.code, message=error.message))
+            request.failure.CopyFrom(
+                Warning(code=error.code, message=error.message, hint=error.hint)
+            )
         else:
             request.done.CopyFrom(self._reply.done)
         loop = asyncio.get_running_loop()
@@ -78,10 +80,16 @@ class Checkpoints:
             reasoning=self._reply.reasoning[self._saved.reasoning_offset :],
         )
         request.MergeFrom(self._saved)
+        if self._reply.done != self._saved_so_far:
+            request.so_far.CopyFrom(self._reply.done)
         return request
 
     async def _send(self, request: SaveReplyRequest) -> bool:
         answer = await self._store.call(self._store.turns.SaveReply, request, seconds=5)
         self._saved.content_offset += len(request.content)
         self._saved.reasoning_offset += len(request.reasoning)
+        if request.HasField("so_far"):
+            self._saved_so_far.CopyFrom(request.so_far)
+        if answer.HasField("refusal"):
+            self._refusal = BreezeError(answer.refusal.code, answer.refusal.message)
         return answer.stop

@@ -7,16 +7,9 @@ import grpc
 from breeze.common.channels import call_options
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
-from breeze.common.parts import Tails, gather, upload
 from breeze.common.settings import ServiceSettings
 from breeze.orchestrator.chat.reply import Listener
-from breeze.v1.turns_pb2 import (
-    BeginTurnRequest,
-    BeginTurnResponse,
-    FollowReplyRequest,
-    ReadHistoryRequest,
-    ReadHistoryResponse,
-)
+from breeze.v1.turns_pb2 import FollowReplyRequest
 from breeze.v1.turns_pb2_grpc import TurnServiceStub
 
 Request = TypeVar("Request")
@@ -38,19 +31,6 @@ class StoreClient:
     ) -> Response:
         with calling("store"):
             return await method(request, **call_options(self._settings, seconds))
-
-    async def begin(
-        self, request: BeginTurnRequest, tails: Tails
-    ) -> tuple[BeginTurnResponse, Tails]:
-        call: Any = self.turns.BeginTurn(**call_options(self._settings, CALL_SECONDS))
-        await upload(call, request, tails)
-        with calling("store"):
-            return await gather(call)
-
-    async def history(self, request: ReadHistoryRequest) -> tuple[ReadHistoryResponse, Tails]:
-        call: Any = self.turns.ReadHistory(request, **call_options(self._settings, CALL_SECONDS))
-        with calling("store"):
-            return await gather(call)
 
     async def follow(self, request: FollowReplyRequest, listener: Listener) -> None:
         call: Any = self.turns.FollowReply(

@@ -4,24 +4,28 @@ import asyncio
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
-from breeze.common.errors import BreezeError, InvalidInput, stopped_without_text
-from breeze.common.parts import Tails
+from breeze.common.errors import (
+    BreezeError,
+    InvalidInput,
+    NotFound,
+    Unavailable,
+    stopped_without_text,
+)
+from breeze.common.history import HISTORY_BYTES
 from breeze.orchestrator.calls.queue import Place
-from breeze.orchestrator.chat.message import Message
-from breeze.orchestrator.chat.question import Question, is_blank, read_question
+from breeze.orchestrator.chat.question import Question, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
 from breeze.orchestrator.filters.title import clean_title
 from breeze.orchestrator.media.images import prepare_images
 from breeze.orchestrator.turns.checkpoints import Checkpoints
 from breeze.orchestrator.turns.runner import HISTORY_TRIMMED, Turns
 from breeze.orchestrator.turns.store_client import StoreClient
+from breeze.orchestrator.turns.stored_question import add_history, stored_question, switches_of
 from breeze.orchestrator.turns.tasks import Tasks
 from breeze.orchestrator.turns.titles import make_title
 from breeze.v1 import turns_pb2 as pb
 from breeze.v1.orchestrator_pb2 import StartTurnRequest
-
-# No script's tokens average more bytes than this.
-HISTORY_BYTES_PER_TOKEN = 8
+from breeze.v1.store_pb2 import Message
 
 
 @dataclass
@@ -36,55 +40,81 @@ class StoredTurns:
             raise InvalidInput("unexpected_history", "A stored turn reads its history itself.")
         question = read_question(request.turn, may_be_empty=bool(request.from_id))
         question.session_id = question.session_id or request.conversation_id
+        asked = _asked(request)
         with ExitStack() as held:
-            place = held.enter_context(self.turns.queue.enter(question.user_id))
+            try:
+                place = held.enter_context(self.turns.queue.enter(question.user_id))
+            except Unavailable as refusal:
+                await self.store.follow(await self._begun_before(asked, refusal), listener)
+                return
             question.images = await prepare_images(question.images, self.turns.fetcher)
+            asked.model_images.extend(question.images)
             # Once the store has been asked, the turn must go on whatever the caller does.
-            keeping = self.tasks.start(self._keep(request, question, place, listener))
+            keeping = self.tasks.start(self._keep(asked, question, place, listener))
             keeping.add_done_callback(lambda _: place.leave())
             held.pop_all()
+        # A turn that waits does not hold the images as they were sent.
+        del request, asked
         outcome = await asyncio.shield(keeping)
         if isinstance(outcome, BreezeError):
             raise outcome
         if outcome:
             await self.store.follow(outcome, listener)
 
-    async def retitle(self, user_id: str, conversation_id: str) -> str:
-        if not (history := await self._history(user_id, conversation_id)):
-            raise InvalidInput("empty_history", "The conversation has no text to make a title of.")
-        title = await make_title(self.turns, history, user_id, conversation_id)
-        offer = pb.OfferTitleRequest(
-            user_id=user_id, conversation_id=conversation_id, title=title, replace=True
+    async def next_question(
+        self, user_id: str, conversation_id: str, *, images: bool = True
+    ) -> Question:
+        """With no text, and with all that a question in the conversation would have."""
+        request = pb.ReadHistoryRequest(
+            user_id=user_id,
+            conversation_id=conversation_id,
+            history_bytes=HISTORY_BYTES,
+            omit_images=not images,
         )
-        await self.store.call(self.store.turns.OfferTitle, offer)
+        read = await self.store.call(self.store.turns.ReadHistory, request)
+        question = stored_question(Message(switches=read.switches), user_id, conversation_id)
+        add_history(question, read.history)
+        return question
+
+    async def retitle(self, user_id: str, conversation_id: str) -> str:
+        like = await self.next_question(user_id, conversation_id, images=False)
+        if not like.history:
+            raise InvalidInput("empty_history", "The conversation has no text to make a title of.")
+        title = await make_title(self.turns, like.history, user_id, conversation_id)
+        await self._offer(user_id, conversation_id, title, replace=True)
         return title
 
-    @property
-    def _history_bytes(self) -> int:
-        return self.turns.catalog.largest_window * HISTORY_BYTES_PER_TOKEN
+    async def _begun_before(
+        self, asked: pb.BeginTurnRequest, refusal: BreezeError
+    ) -> pb.FollowReplyRequest:
+        """A retry needs no place in the queue to follow its first call's reply."""
+        asked.follow_only = True
+        if asked.idempotency_key:
+            with suppress(NotFound, Unavailable):
+                return _to_follow(asked, await self.store.call(self.store.turns.BeginTurn, asked))
+        raise refusal
 
     async def _keep(
-        self, request: StartTurnRequest, question: Question, place: Place, listener: Listener
+        self, asked: pb.BeginTurnRequest, question: Question, place: Place, listener: Listener
     ) -> BreezeError | pb.FollowReplyRequest | None:
         """Returns a failure, which may have no listener left, or another call's reply to follow."""
-        user_id, conversation_id = question.user_id, request.conversation_id
         try:
-            begun, tails = await self._begin(request, question)
+            begun = await self.store.call(self.store.turns.BeginTurn, asked)
         except BreezeError as error:
             return error
         if begun.follow:
-            return pb.FollowReplyRequest(
-                user_id=user_id, conversation_id=conversation_id, reply_id=begun.reply_id
-            )
-        reply = Reply(listener, begun.reply_id)
-        turn = asyncio.create_task(self._answer(begun, tails, question, place, reply))
-        turn.add_done_callback(lambda _: place.leave())
+            return _to_follow(asked, begun)
+        user_id, conversation_id = asked.user_id, asked.conversation_id
         address = pb.SaveReplyRequest(
             user_id=user_id,
             conversation_id=conversation_id,
             reply_id=begun.reply_id,
             writer=begun.writer,
         )
+        del asked
+        reply = Reply(listener, begun.reply_id)
+        turn = asyncio.create_task(self._answer(begun, question, place, reply))
+        turn.add_done_callback(lambda _: place.leave())
         failed = await Checkpoints(self.store, address, reply).keep(turn)
         if begun.untitled and reply.text and not (failed and turn.cancelled()):
             self.tasks.start(self._name(user_id, conversation_id))
@@ -94,70 +124,54 @@ class StoredTurns:
         reply.finish()
         return None
 
-    async def _begin(
-        self, request: StartTurnRequest, question: Question
-    ) -> tuple[pb.BeginTurnResponse, Tails]:
-        asked = pb.BeginTurnRequest(
-            user_id=question.user_id,
-            conversation_id=request.conversation_id,
-            message=question.text,
-            images=request.turn.images,
-            model_images=question.images,
-            from_id=request.from_id,
-            idempotency_key=request.idempotency_key,
-            take_over=request.take_over,
-            history_bytes=self._history_bytes,
-        )
-        return await self.store.begin(asked, Tails())
-
     async def _answer(
-        self,
-        begun: pb.BeginTurnResponse,
-        tails: Tails,
-        question: Question,
-        place: Place,
-        reply: Reply,
+        self, begun: pb.BeginTurnResponse, question: Question, place: Place, reply: Reply
     ) -> None:
-        stored = begun.history
-        question.history = _messages(stored, tails)
-        if stored.skipped_bytes:
-            reply.warn(*HISTORY_TRIMMED)
         if begun.HasField("question"):
-            question.text = str(tails.whole("question", begun.question.content))
-            question.images = list(
-                map(str, tails.each_whole("question.0.images", begun.question.images))
-            )
+            question = stored_question(begun.question, question.user_id, question.session_id)
             if not begun.question.images_ready:
                 question.images = await prepare_images(question.images, self.turns.fetcher)
+        question.repeated = begun.repeated
+        add_history(question, begun.history)
+        if begun.history.skipped_bytes:
+            reply.warn(*HISTORY_TRIMMED)
         await self.turns.run(question, place, reply)
 
     async def _name(self, user_id: str, conversation_id: str) -> None:
         # On failure the conversation stays untitled, so its next turn tries again.
         with suppress(BreezeError):
-            history = await self._history(user_id, conversation_id)
+            like = await self.next_question(user_id, conversation_id, images=False)
             try:
-                title = await make_title(self.turns, history, user_id, conversation_id)
+                title = await make_title(self.turns, like.history, user_id, conversation_id)
             except BreezeError:
-                title = clean_title("", history)
-            await self.store.call(
-                self.store.turns.OfferTitle,
-                pb.OfferTitleRequest(user_id=user_id, conversation_id=conversation_id, title=title),
-            )
+                title = clean_title("", like.history)
+            await self._offer(user_id, conversation_id, title, replace=False)
 
-    async def _history(self, user_id: str, conversation_id: str) -> list[Message]:
-        request = pb.ReadHistoryRequest(
-            user_id=user_id, conversation_id=conversation_id, history_bytes=self._history_bytes
+    async def _offer(self, user_id: str, conversation_id: str, title: str, replace: bool) -> None:
+        offer = pb.OfferTitleRequest(
+            user_id=user_id, conversation_id=conversation_id, title=title, replace=replace
         )
-        read, tails = await self.store.history(request)
-        return _messages(read.history, tails)
+        await self.store.call(self.store.turns.OfferTitle, offer)
 
 
-def _messages(stored: pb.History, tails: Tails) -> list[Message]:
-    history, offset = [], stored.skipped_bytes
-    for index, given in enumerate(stored.messages):
-        text = str(tails.whole("history", given.content, index))
-        images = list(map(str, tails.each_whole(f"history.{index}.images", given.images)))
-        if images or not is_blank(text):
-            history.append(Message(given.role, text, offset, images, given.images_ready))
-        offset += len(text.encode())
-    return history
+def _asked(request: StartTurnRequest) -> pb.BeginTurnRequest:
+    return pb.BeginTurnRequest(
+        user_id=request.turn.user_id,
+        conversation_id=request.conversation_id,
+        message=request.turn.message,
+        images=request.turn.images,
+        files=request.turn.files,
+        switches=switches_of(request.turn),
+        from_id=request.from_id,
+        replace_images=request.replace_images,
+        replace_files=request.replace_files,
+        idempotency_key=request.idempotency_key,
+        take_over=request.take_over,
+        history_bytes=HISTORY_BYTES,
+    )
+
+
+def _to_follow(asked: pb.BeginTurnRequest, begun: pb.BeginTurnResponse) -> pb.FollowReplyRequest:
+    return pb.FollowReplyRequest(
+        user_id=asked.user_id, conversation_id=asked.conversation_id, reply_id=begun.reply_id
+    )

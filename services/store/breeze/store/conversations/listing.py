@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import AsyncIterator
+from typing import Any
 
 from bson import ObjectId
 
@@ -17,7 +18,7 @@ BATCH_MESSAGES = 500
 
 
 async def batches(
-    database: Database, query: Document, **options: object
+    database: Database, query: Document, **options: Any
 ) -> AsyncIterator[list[Message]]:
     """Oldest first. There is at least one."""
     batch: list[Message] = []

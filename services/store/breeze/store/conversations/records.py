@@ -3,6 +3,7 @@
 import json
 import re
 from functools import cache
+from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
@@ -13,7 +14,7 @@ from breeze.v1 import chat_pb2, store_pb2
 DEFAULT_TITLE = "New Chat"
 DONE_KEYS = [field.camelcase_name for field in chat_pb2.Done.DESCRIPTOR.fields]
 # The states of a reply that callers know by another name.
-STATUSES = {"stopping": "streaming", "interrupted": "failed"}
+_STATUSES = {"stopping": "streaming", "interrupted": "failed"}
 
 
 @cache
@@ -21,9 +22,14 @@ def _field(key: str) -> str:
     return re.sub("[A-Z]", r"_\g<0>", key).lower()
 
 
-def fields(document: Document) -> Document:
+def fields(document: Document) -> Any:
     """Undoes the camel case of `MessageToDict`, at a tenth of the cost of `ParseDict`."""
     return {_field(key): value for key, value in document.items()}
+
+
+def status_of(message: Document) -> str:
+    state: str = message.get("status", "")
+    return _STATUSES.get(state, state)
 
 
 def conversation_proto(conversation: Document) -> store_pb2.Conversation:
@@ -38,8 +44,7 @@ def conversation_proto(conversation: Document) -> store_pb2.Conversation:
 
 
 def message_proto(message: Document) -> store_pb2.Message:
-    calls, state = message.get("toolCalls"), message.get("status", "")
-    status = STATUSES.get(state, state)
+    calls, status = message.get("toolCalls"), status_of(message)
     known = status != "streaming" and ("finishReason" in message or "usage" in message)
     return store_pb2.Message(
         id=str(message["_id"]),
@@ -59,8 +64,8 @@ def message_proto(message: Document) -> store_pb2.Message:
 
 def done_proto(reply: Document) -> chat_pb2.Done:
     return chat_pb2.Done(
-        model=reply.get("model"),
-        finish_reason=reply.get("finishReason"),
+        model=reply.get("model", ""),
+        finish_reason=reply.get("finishReason", ""),
         usage=fields(reply.get("usage", {})),
         sources=map(fields, reply.get("sources", ())),
         warnings=reply.get("warnings"),

@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 
 from breeze.common.errors import InvalidInput
 from breeze.common.server import Context
-from breeze.store.conversations import conversations, listing, messages, versions
+from breeze.store.conversations import bodies, conversations, listing, messages, versions
 from breeze.store.conversations.records import conversation_proto, message_proto
 from breeze.store.conversations.search import Search
 from breeze.store.database import Database
-from breeze.store.documents import object_id
+from breeze.store.documents import not_found, object_id
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import ConversationServiceServicer
 
@@ -70,6 +70,15 @@ class ConversationService(ConversationServiceServicer):
         with self._db.available():
             async for response in listing.page(self._db, request):
                 await context.write(response)
+
+    async def GetImage(self, request: pb.GetImageRequest, context: Context) -> pb.GetImageResponse:
+        with self._db.available():
+            found = await conversations.get(self._db, request.user_id, request.conversation_id)
+            message = await messages.get(self._db, found["_id"], request.message_id, {"content": 0})
+            images = await bodies.load(self._db, message, "images")
+        if not 0 <= request.index < len(images):
+            raise not_found("image")
+        return pb.GetImageResponse(image=images[request.index])
 
     async def ShowMessage(
         self, request: pb.ShowMessageRequest, context: Context

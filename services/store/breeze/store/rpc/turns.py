@@ -3,7 +3,8 @@
 from breeze.common.errors import NotFound
 from breeze.common.limits import MAX_BODY_BYTES
 from breeze.common.server import Context
-from breeze.store.conversations import conversations, versions
+from breeze.store.conversations import conversations, messages, versions
+from breeze.store.conversations.records import fields
 from breeze.store.database import Database
 from breeze.store.turns import beginning, history
 from breeze.store.turns.followers import Followers
@@ -58,7 +59,10 @@ class TurnService(TurnServiceServicer):
         with self._db.available():
             found = await versions.settled(self._db, request.user_id, request.conversation_id)
             tail = await history.tail(self._db, found, request.history_bytes, image_bytes=room)
-        return pb.ReadHistoryResponse(history=tail.history)
+            reply = await messages.last(self._db, found["_id"], {"role": "assistant"}) or {}
+        return pb.ReadHistoryResponse(
+            history=tail.history, switches=fields(reply.get("switches", {}))
+        )
 
     async def OfferTitle(
         self, request: pb.OfferTitleRequest, context: Context

@@ -22,6 +22,8 @@ from breeze.v1.store_pb2 import Message
 from breeze.v1.turns_pb2 import BeginTurnRequest, BeginTurnResponse
 
 _DUPLICATE_KEY = 11000
+# One switch in two fields.
+_SEARCH = {"webSearch", "alwaysSearch"}
 _WHOLE = {"reasoning": 0}
 
 
@@ -110,8 +112,8 @@ class _Attempt:
 
     def _reply(self, question: Document, last: Document | None, switches: Document) -> Document:
         given = MessageToDict(self.request.switches)
-        if "webSearch" in given:
-            switches.pop("alwaysSearch", None)
+        if given.keys() & _SEARCH:
+            switches = {key: switches[key] for key in switches.keys() - _SEARCH}
         reply = messages.following(messages.new_message(self.holder, "assistant"), last)
         reply |= {"status": "streaming", "openIn": self.holder, "writer": self.writer, "beat": 0}
         return reply | {"questionId": question["_id"], "switches": switches | given, **self.key}

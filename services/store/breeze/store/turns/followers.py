@@ -10,7 +10,7 @@ from bson import ObjectId
 
 from breeze.common.errors import BreezeError, Unavailable, stopped_without_text
 from breeze.store.conversations import bodies
-from breeze.store.conversations.records import DONE_KEYS, done_proto
+from breeze.store.conversations.records import DONE_KEYS, done_proto, fields
 from breeze.store.database import Database, Document
 from breeze.store.documents import not_found
 from breeze.store.turns.replies import RUNNING, STATE, STOPPED, Replies, reply_in, text_of
@@ -97,7 +97,7 @@ class Followers:
             for field, kind in _KINDS.items():
                 start = 0 if _begun_anew(sent, reply) else len(sent[field])
                 for piece in bodies.slices(reply[field][start:]):
-                    yield chat_pb2.Event(**{kind: piece})
+                    yield chat_pb2.Event(**fields({kind: piece}))
             if not _running(reply):
                 break
             sent, reply = reply, await watch.after(reply)

@@ -12,7 +12,7 @@ from breeze.common.history import HISTORY_BYTES, byte_length, clip
 from breeze.common.limits import MAX_BODY_BYTES, MAX_IMAGES
 from breeze.store.conversations import bodies, messages
 from breeze.store.conversations.order import NEWEST_FIRST, earlier, later, within
-from breeze.store.conversations.records import STATUSES, fields
+from breeze.store.conversations.records import fields, status_of
 from breeze.store.database import MESSAGE_ORDER, Database, Document, reading
 from breeze.v1.store_pb2 import Message
 from breeze.v1.turns_pb2 import History
@@ -77,13 +77,11 @@ async def tail(
 
 
 def _message(stored: Document, text: str, longest: int) -> tuple[Message, int]:
-    message, size = Message(role=stored["role"]), byte_length(text)
+    message, size = Message(role=stored["role"], status=status_of(stored)), byte_length(text)
     if size > longest:
         text = clip(text, longest)
         message.omitted_bytes = size - byte_length(text)
     message.content = text
-    if state := stored.get("status"):
-        message.status = STATUSES.get(state, state)
     if "failure" in stored:
         message.failure.code = stored["failure"]["code"]
     for source in stored.get("sources", ()):

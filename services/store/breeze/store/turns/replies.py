@@ -22,6 +22,7 @@ from breeze.store.conversations.order import anywhere, later
 from breeze.store.conversations.records import DONE_KEYS, done_fields
 from breeze.store.database import Database, Document
 from breeze.store.documents import object_id
+from breeze.v1.chat_pb2 import Warning
 from breeze.v1.turns_pb2 import SaveReplyRequest, SaveReplyResponse
 
 RUNNING = ("streaming", "stopping")
@@ -51,7 +52,7 @@ def reply_in(conversation_id: ObjectId, reply_id: str) -> Document:
 
 
 def refusal(code: str) -> SaveReplyResponse:
-    return SaveReplyResponse(stop=True, refusal={"code": code, "message": _REFUSALS[code]})
+    return SaveReplyResponse(stop=True, refusal=Warning(code=code, message=_REFUSALS[code]))
 
 
 def _continued(field: str, offset: int, text: str) -> Document:
