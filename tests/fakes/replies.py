@@ -2,12 +2,15 @@
 
 import asyncio
 import json
+import math
 import re
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 DEFAULT_TEXT = "The capital of France is Paris."
 DEFAULT_TITLE = "Capital of France"
+_DECIDING = {"tools", "response_format", "logprobs"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,11 @@ class Model:
     verbose_info: Mapping = field(default_factory=dict)
     # Models that name the same weights share a runner, as two tags of one model do.
     weights: str = ""
+    system: str = ""
+    # (name, value), in Ollama's names.
+    parameters: Sequence[tuple[str, object]] = ()
+    # Makes it one of Ollama's cloud models.
+    remote_host: str = ""
 
 
 DEFAULT_MODELS = (
@@ -71,6 +79,11 @@ class Reply:
     seconds_per_token: float = 0
     # Writes the stream in pieces of this many bytes, splitting lines and characters.
     write_size: int | None = None
+    cached_tokens: int | None = None
+    # Sent after the tokens, in place of a proper end.
+    then_bytes: Iterable[bytes] = ()
+    # Leaves the connection open at the end.
+    stays_open: bool = False
 
     def deltas(self):
         deltas = [{"content": "", "reasoning": piece} for piece in _pieces(self.reasoning)]
@@ -107,9 +120,11 @@ class Call:
     def kind(self):
         if not self.path.endswith("/chat/completions"):
             return self.path.rpartition("/")[2]
+        if self.body.get("max_tokens") == 1 and not _DECIDING & self.body.keys():
+            return "read_ahead"
         if self.body.get("stream"):
             return "answer"
-        return "acquire" if {"tools", "response_format"} & self.body.keys() else "title"
+        return "acquire" if _DECIDING & self.body.keys() else "title"
 
     @property
     def prompt(self):
@@ -127,6 +142,15 @@ def text_of(message):
     if isinstance(content, str):
         return content
     return "".join(part.get("text", "") for part in content)
+
+
+def embedding(text):
+    """Texts are as near to each other as they have words in common."""
+    vector = [0.0] * 256
+    for word in re.findall(r"\w+", text.lower()):
+        vector[zlib.crc32(word.encode()) % len(vector)] += 1
+    length = math.hypot(*vector) or 1
+    return [value / length for value in vector]
 
 
 def _least(schema):

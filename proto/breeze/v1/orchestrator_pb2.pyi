@@ -870,6 +870,7 @@ class GetStatusResponse(_message.Message):
     SERVER_KIND_FIELD_NUMBER: _builtins.int
     PROBLEM_HINT_FIELD_NUMBER: _builtins.int
     TOOL_SERVERS_FIELD_NUMBER: _builtins.int
+    EMBEDDING_MODEL_FIELD_NUMBER: _builtins.int
     replica_id: _builtins.str
     """Differs between processes, so that two addresses of one replica count once."""
     problem: _builtins.str
@@ -879,11 +880,14 @@ class GetStatusResponse(_message.Message):
     max_concurrent_turns: _builtins.int
     max_queued_turns: _builtins.int
     ollama_version: _builtins.str
+    """The model server's version, whatever its kind. Empty if it tells none."""
     tracing: _builtins.bool
     server_kind: _builtins.str
     """Ollama, llama-server, vLLM or OpenAI-compatible."""
     problem_hint: _builtins.str
     """What an operator can do about `problem`."""
+    embedding_model: _builtins.str
+    """What MODEL_EMBED names. It is installed if it is among `models`."""
     @_builtins.property
     def roles(self) -> _containers.RepeatedCompositeFieldContainer[Global___RoleStatus]: ...
     @_builtins.property
@@ -916,10 +920,11 @@ class GetStatusResponse(_message.Message):
         server_kind: _builtins.str = ...,
         problem_hint: _builtins.str = ...,
         tool_servers: _abc.Iterable[Global___ToolServerStatus] | None = ...,
+        embedding_model: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "max_concurrent_turns", b"max_concurrent_turns", "max_queued_turns", b"max_queued_turns", "models", b"models", "ollama_version", b"ollama_version", "problem", b"problem", "problem_hint", b"problem_hint", "queued_turns", b"queued_turns", "replica_id", b"replica_id", "roles", b"roles", "running_turns", b"running_turns", "search_providers", b"search_providers", "server_kind", b"server_kind", "tool_servers", b"tool_servers", "tracing", b"tracing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["conversations", b"conversations", "embedding_model", b"embedding_model", "max_concurrent_turns", b"max_concurrent_turns", "max_queued_turns", b"max_queued_turns", "models", b"models", "ollama_version", b"ollama_version", "problem", b"problem", "problem_hint", b"problem_hint", "queued_turns", b"queued_turns", "replica_id", b"replica_id", "roles", b"roles", "running_turns", b"running_turns", "search_providers", b"search_providers", "server_kind", b"server_kind", "tool_servers", b"tool_servers", "tracing", b"tracing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -105,7 +105,8 @@ async def test_the_status_names_each_roles_model_and_what_is_loaded(rpc):
     assert len(status.roles) == 7
     assert all(role.serving == role.configured for role in status.roles)
     loaded = [(model.name, model.context_length) for model in status.models if model.loaded]
-    assert loaded == [("phi4-mini:3.8b", 4096)]
+    assert ("phi4-mini:3.8b", 4096) in loaded
+    assert "qwen3:8b" not in dict(loaded)
 
 
 async def test_health_needs_no_key_and_follows_ollama(rpc, ollama):

@@ -57,3 +57,20 @@ def test_text_survives_any_cut_of_the_bytes(tokens, size):
     chunks = ({"choices": [{"delta": {"content": token}}]} for token in tokens)
     lines = (f"data: {json.dumps(chunk, ensure_ascii=False)}\n\n" for chunk in chunks)
     assert read("".join(lines).encode(), size)[2] == "".join(tokens)
+
+
+def test_a_tool_call_in_pieces_keeps_its_index():
+    pieces = [
+        {"index": 0, "id": "a", "function": {"name": "f", "arguments": ""}},
+        {"index": 1, "id": "b", "function": {"name": "g"}},
+        {"index": 0, "function": {"arguments": "{}"}},
+        {"index": 1, "id": "b", "function": {"arguments": "[]"}},
+    ]
+    lines = (json.dumps({"choices": [{"delta": {"tool_calls": [piece]}}]}) for piece in pieces)
+    delta = ChunkReader(Outcome()).feed("".join(f"data: {line}\n" for line in lines).encode())
+    assert [(c.index, c.arguments) for c in delta.tool_calls] == [
+        (0, ""),
+        (1, ""),
+        (0, "{}"),
+        (1, "[]"),
+    ]

@@ -36,8 +36,13 @@ def _address(value: str) -> str:
 
 
 def _url(value: str) -> str:
-    parts = urlsplit(value)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(value)
+        sound = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        # Its own message would quote a password that it took for the port.
+        raise ValueError("must be a URL; in a login, write / # ? as %2F %23 %3F") from None
+    if not sound:
         raise ValueError("must be a URL that starts with http:// or https://")
     return value.rstrip("/")
 
@@ -56,6 +61,7 @@ def _commas(value: object) -> object:
 
 Address = Annotated[str, AfterValidator(_address)]
 Url = Annotated[str, AfterValidator(_url)]
+Key = Annotated[str, AfterValidator(_key)]
 CommaList = Annotated[list[T], NoDecode, BeforeValidator(_commas)]
 LowerCase = Annotated[T, BeforeValidator(lambda value: str(value).lower())]
 
@@ -96,7 +102,7 @@ class Settings(BaseSettings):
 
 class ServiceSettings(Settings):
     # Any of these is accepted; the first is sent to other services.
-    api_key: CommaList[Annotated[str, AfterValidator(_key)]] = Field(min_length=1, repr=False)
+    api_key: CommaList[Key] = Field(min_length=1, repr=False)
     log_level: LowerCase[Literal["debug", "info", "warning", "error"]] = "info"
     shutdown_grace_seconds: float = Field(60, ge=0, allow_inf_nan=False)
     metrics_listen: Address | None = None

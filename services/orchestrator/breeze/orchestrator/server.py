@@ -35,8 +35,9 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         for resource in (tracer, catalog, fetcher, web, channel):
             stack.push_async_callback(resource.close)
 
-        slots, waiting = settings.max_concurrent_turns, settings.max_queued_turns
-        queue = Queue(slots, waiting, lambda: catalog.server.loaded)
+        queue = Queue(
+            catalog.server.slots, settings.max_queued_turns, lambda: catalog.server.loaded
+        )
         acquirer = Acquirer(settings, [web])
         turns = Turns(catalog, queue, acquirer, fetcher, tracer, settings.max_reply_tokens)
         stored = StoredTurns(turns, StoreClient(channel, settings), Tasks())
@@ -45,16 +46,17 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         server = Server(settings, ["breeze.v1.OrchestratorService"])
         add_OrchestratorServiceServicer_to_server(cast(Any, service), server.grpc)
 
-        async def report_health() -> None:
+        async def follow_catalog() -> None:
+            queue.resize(settings.max_concurrent_turns or catalog.server.slots)
             await server.set_serving(not service.problem)
 
         await catalog.refresh()
-        await report_health()
+        await follow_catalog()
         serve_metrics(settings)
         port = await server.start(settings.orchestrator_listen)
         upkeep = Tasks()
         stack.push_async_callback(upkeep.drain, 0)
-        upkeep.start(catalog.follow(report_health))
+        upkeep.start(catalog.follow(follow_catalog))
         upkeep.start(keep_loaded(catalog, queue))
         try:
             yield port

@@ -1,11 +1,20 @@
 """The orchestrator's settings."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import AfterValidator, Field, IPvAnyNetwork, model_validator
+from pydantic import Field, IPvAnyNetwork, model_validator
 
 from breeze.common.roles import Role
-from breeze.common.settings import Address, CommaList, LowerCase, ServiceSettings, Settings, Url
+from breeze.common.settings import (
+    Address,
+    CommaList,
+    Key,
+    LowerCase,
+    ServiceSettings,
+    Settings,
+    Url,
+)
+from breeze.orchestrator.endpoint import Endpoint
 
 # What `breeze up` imports where the Ollama library cannot be reached.
 STARTER_MODEL = "smollm2-360m-instruct:latest"
@@ -16,11 +25,12 @@ def full_name(model: str) -> str:
     return (model if ":" in model.rpartition("/")[2] else f"{model}:latest").lower()
 
 
-OllamaUrl = Annotated[Url, AfterValidator(lambda url: url.removesuffix("/v1") + "/v1")]
-
-
 class ModelSettings(Settings):
-    ollama_base_url: OllamaUrl = "http://localhost:11434/v1"
+    ollama_base_url: Url = Field("http://localhost:11434/v1", repr=False)
+    model_server_api_key: Key | None = Field(None, repr=False)
+    model_context_length: int | None = Field(None, ge=512)
+    # Ollama's own setting, which it tells no client.
+    ollama_num_parallel: int | None = None
     model_default: str = "phi4-mini:3.8b"
     model_thinking: str = "qwen3:8b"
     model_evidence: str = "qwen2.5:7b"
@@ -28,14 +38,19 @@ class ModelSettings(Settings):
     model_vision: str = "qwen3-vl:8b-instruct"
     model_acquire: str = "qwen2.5:7b"
     model_summarize: str = "phi4-mini:3.8b"
-    ui_model_base_url: Url | None = None
-    ui_model_api_key: str | None = Field(None, repr=False)
+    model_embed: str | None = None
+    allowed_models: CommaList[str] = []
+    ui_model_base_url: Url | None = Field(None, repr=False)
+    ui_model_api_key: Key | None = Field(None, repr=False)
     ui_model_context_length: int = Field(8192, ge=2048)
 
     @property
-    def ollama_root(self) -> str:
-        """Where Ollama's native routes are."""
-        return self.ollama_base_url.removesuffix("/v1")
+    def server(self) -> Endpoint:
+        return Endpoint.parse(self.ollama_base_url, self.model_server_api_key).versioned()
+
+    def named_for(self, role: Role) -> str | None:
+        """The role's model, if the operator has set it."""
+        return self.models[role] if role.setting.lower() in self.model_fields_set else None
 
     @property
     def models(self) -> dict[Role, str]:
@@ -47,7 +62,7 @@ class OrchestratorSettings(ServiceSettings, ModelSettings):
     store_target: Address = "127.0.0.1:50052"
     acquire_max_tokens: int = Field(256, ge=1)
     max_reply_tokens: int = Field(8192, ge=1)
-    max_concurrent_turns: int = Field(4, ge=1)
+    max_concurrent_turns: int | None = Field(None, ge=1)
     max_queued_turns: int = Field(64, ge=0)
 
     tavily_api_key: str | None = Field(None, repr=False)

@@ -1,6 +1,6 @@
 """Decides which model does a job, and how the modes of a turn combine."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from breeze.common.errors import Unavailable, Unsupported
@@ -15,6 +15,8 @@ _NEEDS = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools
 class Choice:
     configured: str
     model: Model
+    # Whoever chats should hear that the configured model is missing.
+    warns: bool = False
 
     @property
     def stands_in(self) -> bool:
@@ -30,30 +32,47 @@ class Plan:
     reply_share: float
 
 
-def choose_models(settings: ModelSettings, installed: Mapping[str, Model]) -> dict[Role, Choice]:
-    """`installed` is keyed by full name. A role that no model can fill is left out."""
+def choose_models(
+    settings: ModelSettings, installed: Mapping[str, Model], *, library: bool = True
+) -> dict[Role, Choice]:
+    """`installed` is keyed by full name. A role that no model can fill is left out.
+
+    `library` says that the server can pull the models that the roles name by default.
+    """
     local = settings.models
     choices = {}
     if settings.ui_model_base_url:
         hosted = local.pop(Role.GENUI)
         choices[Role.GENUI] = Choice(hosted, Model(hosted, hosted=True))
+    chat = {name: model for name, model in installed.items() if "completion" in model.capabilities}
+    # A model that sends chats to another machine stands in only if it is the default one.
+    near = [model for model in chat.values() if not model.remote]
+    sole = near if len(near) == 1 else []
     names = [*map(full_name, local.values()), STARTER_MODEL]
-    stand_ins = [installed[name] for name in names if name in installed]
+    named = [chat[name] for name in names if name in chat]
+    stand_ins = [m for m in named if not m.remote or m == chat.get(names[0])] or sole
     for role, configured in local.items():
-        own = [installed[name] for name in [full_name(configured)] if name in installed]
+        own = [chat[name] for name in [full_name(configured)] if name in chat]
         if role is Role.VISION:
             # A model without vision answers all the same, and invents what it saw.
-            fit = [model for model in own + stand_ins if "vision" in model.capabilities]
+            others = near if library else sole
+            fit = [model for model in own + stand_ins + others if "vision" in model.capabilities]
         else:
             able = [model for model in stand_ins if _NEEDS.get(role) in model.capabilities]
             fit = own + able + stand_ins
         if fit:
-            choices[role] = Choice(configured, fit[0])
+            serves_all = not library or (fit[:1] == sole and STARTER_MODEL not in chat)
+            missed = fit[:1] != own and bool(settings.named_for(role) or not serves_all)
+            choices[role] = Choice(configured, fit[0], warns=missed)
     return choices
 
 
-def no_model() -> Unavailable:
-    return Unavailable("no_model", "No configured model is installed. Run `breeze models pull`.")
+def no_model(installed: Sequence[str] = (), *, library: bool = True) -> Unavailable:
+    hint = "Run `breeze models pull`." if library else "The model server lists no chat model."
+    if installed:
+        offer = f"set MODEL_DEFAULT to one of {', '.join(installed[:10])}."
+        hint = f"Run `breeze models pull`, or {offer}" if library else offer[0].upper() + offer[1:]
+    return Unavailable("no_model", "No model has been set up to answer.", hint=hint)
 
 
 def reconcile(
@@ -64,8 +83,8 @@ def reconcile(
         if role is Role.VISION:
             raise Unsupported(
                 "no_vision_model",
-                "No installed model can see images. Send the message without them, "
-                "or install MODEL_VISION with `breeze models pull`.",
+                "No installed model can see images. Send the message without them.",
+                hint="Set MODEL_VISION to one that can. On Ollama, run `breeze models pull`.",
             )
         raise no_model()
     choice = choices[role]

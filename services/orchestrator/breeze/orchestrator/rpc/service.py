@@ -13,7 +13,6 @@ import grpc
 from breeze.common.errors import BreezeError, InvalidInput, Unavailable
 from breeze.common.mailbox import Mailbox
 from breeze.common.recent import remember
-from breeze.common.roles import Role
 from breeze.common.server import Context
 from breeze.orchestrator.chat.question import read_history, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
@@ -133,10 +132,8 @@ class OrchestratorService:
     UploadFile = ChatCompletion = Embed = Prepare
 
     async def GetStatus(self, request: pb.GetStatusRequest, _: Context) -> pb.GetStatusResponse:
-        catalog, queue = self.turns.catalog, self.turns.queue
-        serving = {role: choice.model.name for role, choice in catalog.choices.items()}
-        configured = self.settings.models
-        return pb.GetStatusResponse(
+        queue = self.turns.queue
+        status = pb.GetStatusResponse(
             replica_id=self.replica_id,
             problem=self.problem.message if self.problem else "",
             problem_hint=self.problem.hint if self.problem else "",
@@ -144,16 +141,12 @@ class OrchestratorService:
             queued_turns=len(queue.slots.waiting),
             max_concurrent_turns=queue.slots.size,
             max_queued_turns=queue.most_waiting,
-            roles=[
-                pb.RoleStatus(role=role, configured=configured[role], serving=serving.get(role, ""))
-                for role in Role
-            ],
-            models=catalog.server.describe(),
-            ollama_version=catalog.server.version,
             search_providers=self.search_providers,
             tracing=self.turns.tracer.enabled,
             conversations={key: time.monotonic() - at for key, at in self.served.items()},
         )
+        status.MergeFrom(self.turns.catalog.describe())
+        return status
 
 
 async def _stream(

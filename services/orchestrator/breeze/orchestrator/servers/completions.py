@@ -1,8 +1,10 @@
-"""Chat completions on any OpenAI-compatible server."""
+"""Chat completions and embeddings on any OpenAI-compatible server."""
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+import math
+import re
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 
 import aiohttp
@@ -10,49 +12,52 @@ import httpx2
 import msgspec
 import openai
 
-from breeze.common.errors import BreezeError, Unavailable
-from breeze.orchestrator.servers.chunks import ChunkReader, read_usage
-from breeze.orchestrator.servers.protocol import Delta, Json, Outcome
+from breeze.common.errors import Unavailable
+from breeze.orchestrator.endpoint import Endpoint
+from breeze.orchestrator.servers.api import SILENCE_SECONDS, Api
+from breeze.orchestrator.servers.chunks import REPEATS, ChunkReader, read_reason, read_usage
+from breeze.orchestrator.servers.protocol import Delta, Json, Model, Outcome
+from breeze.orchestrator.servers.refusals import refusal, unreachable
 from breeze.orchestrator.servers.transport import Next, Transport
 
 logger = logging.getLogger(__name__)
 
-# A CPU can take this long over a full window, behind other turns, before the first token.
-SILENCE_SECONDS = 900
 # Once tokens flow, a pause this long means that the model hangs.
 STALL_SECONDS = 120
+# How long a finished reply waits for its usage.
+USAGE_SECONDS = 2
+# Matches a reversed text that ends in a run of one token.
+_REPEATING = re.compile(rf"(.{{1,32}}?)\1{{{REPEATS - 2}}}", re.DOTALL)
 
 
-def unreachable() -> Unavailable:
-    hint = "Check OLLAMA_BASE_URL, or for widgets UI_MODEL_BASE_URL if that is set."
-    return Unavailable("model_unavailable", "The model server is not answering.", hint=hint)
+class _Vector(msgspec.Struct):
+    embedding: list[float]
+    index: int = 0
 
 
-def refusal(status: int) -> BreezeError:
-    """The server's own text can hold paths, addresses and the prompt, so it is not passed on."""
-    logger.warning("the model server refused a request", extra={"status": status})
-    if status == 404:
-        hint = "Check its name, or run `breeze models pull`."
-        return Unavailable("model_missing", "The model server lacks the model.", hint=hint)
-    if status in (429, 503):
-        return Unavailable("model_busy", "The model server is overloaded. Try again in a moment.")
-    hint = f"It answered with status {status}, and its log says why."
-    if status >= 500:
-        return Unavailable(
-            "model_failed", "The model crashed or does not fit in memory.", hint=hint
-        )
-    return BreezeError("model_rejected", "The model server rejected the request.", hint=hint)
+class _Vectors(msgspec.Struct):
+    data: list[_Vector]
+    usage: object = None
 
 
 class Completions:
-    def __init__(self, base_url: str, api_key: str | None = None) -> None:
-        self._url = f"{base_url}/chat/completions"
+    def __init__(self, endpoint: Endpoint) -> None:
+        self.api = Api(endpoint)
+        self.url = endpoint.url
         self._sdk = openai.AsyncOpenAI(
-            base_url=base_url,
+            base_url=endpoint.url,
             api_key="set by the transport",
             max_retries=0,
-            http_client=httpx2.AsyncClient(transport=Transport(api_key), trust_env=False),
+            http_client=httpx2.AsyncClient(transport=Transport(endpoint.headers), trust_env=False),
         )
+
+    def translate(self, request: Json) -> Json:
+        """The request as this kind of server needs it."""
+        return request
+
+    def learn(self, sent: Json, said: str) -> bool:
+        """After a refusal: whether `translate` will now make a request that may be taken."""
+        return False
 
     async def stream(
         self, request: Json, outcome: Outcome, on_delta: Callable[[Delta], None]
@@ -69,39 +74,81 @@ class Completions:
                     deadline.reschedule(now + STALL_SECONDS)
             if reader.ended:
                 return Next.NEVER
-            return Next.PACED if renew_at and not outcome.finish_reason else Next.AT_ONCE
+            if outcome.finish_reason:
+                deadline.reschedule(clock() + USAGE_SECONDS)
+                return Next.AT_ONCE
+            return Next.PACED if renew_at else Next.AT_ONCE
 
         streamed = request | {"stream": True, "stream_options": {"include_usage": True}}
-        async with self._post(streamed) as (response, deadline):
+        async with self._post(streamed, outcome) as (response, deadline):
             # In a task of its own, since every wake-up resumes all the coroutines of its task.
             await asyncio.create_task(response.extensions["body"].pour(take))
+        if not (outcome.finish_reason or reader.ended) and reader.repeats:
+            outcome.finish_reason = "repetition"
 
     async def complete(self, request: Json, outcome: Outcome) -> Json:
-        async with self._post(request) as (response, _):
+        async with self._post(request, outcome) as (response, _):
             answer = msgspec.json.decode(await response.aread(), type=Json)
+            outcome.usage = read_usage(answer.get("usage"))
         choice = (answer.get("choices") or [{}])[0]
-        outcome.finish_reason = choice.get("finish_reason")
-        outcome.usage = read_usage(answer.get("usage"))
-        return choice.get("message") or {}
+        message: Json = choice.get("message") or {}
+        outcome.finish_reason = read_reason(choice.get("finish_reason"))
+        if not outcome.finish_reason and _REPEATING.match(str(message.get("content"))[:-1024:-1]):
+            outcome.finish_reason = "repetition"
+        return message
+
+    async def embed(
+        self, model: Model, texts: Sequence[str], dimensions: int, outcome: Outcome
+    ) -> list[list[float]]:
+        body: Json = {"model": model.name, "input": list(texts), "encoding_format": "float"}
+        if dimensions:
+            body["dimensions"] = dimensions
+        answer = await self.api.call(f"{self.url}/embeddings", _Vectors, body, SILENCE_SECONDS)
+        outcome.finish_reason, outcome.usage = "stop", read_usage(answer.usage)
+        vectors = [each.embedding for each in sorted(answer.data, key=lambda each: each.index)]
+        return [_shortened(vector, dimensions) for vector in vectors]
 
     @asynccontextmanager
-    async def _post(self, body: Json) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
+    async def _post(
+        self, request: Json, outcome: Outcome
+    ) -> AsyncIterator[tuple[httpx2.Response, asyncio.Timeout]]:
         try:
-            async with asyncio.timeout(SILENCE_SECONDS) as deadline:
-                response = await self._sdk.post(
-                    self._url,
+            async with (
+                asyncio.timeout(SILENCE_SECONDS) as deadline,
+                aclosing(await self.send(request)) as response,
+            ):
+                yield response, deadline
+        except (openai.APIConnectionError, aiohttp.ClientError, msgspec.DecodeError):
+            raise unreachable() from None
+        except TimeoutError:
+            if not outcome.finish_reason:
+                message = "The model stopped answering. Try again."
+                raise Unavailable("model_timeout", message) from None
+
+    async def send(self, request: Json) -> httpx2.Response:
+        while True:
+            body = self.translate(request)
+            try:
+                return await self._sdk.post(
+                    f"{self.url}/chat/completions",
                     cast_to=httpx2.Response,
                     content=msgspec.json.encode(body),
                     stream=True,
                 )
-                async with aclosing(response):
-                    yield response, deadline
-        except openai.APIStatusError as error:
-            raise refusal(error.status_code) from None
-        except (openai.APIConnectionError, aiohttp.ClientError, msgspec.DecodeError):
-            raise unreachable() from None
-        except TimeoutError:
-            raise Unavailable("model_timeout", "The model stopped answering. Try again.") from None
+            except openai.APIStatusError as error:
+                status, said = error.status_code, error.response.text
+            if not (status in (400, 422) and self.learn(body, said)):
+                logger.warning("the model server refused a request", extra={"status": status})
+                raise refusal(status, said)
 
     async def close(self) -> None:
         await self._sdk.close()
+        await self.api.close()
+
+
+def _shortened(vector: list[float], dimensions: int) -> list[float]:
+    """llama-server ignores `dimensions`. This is what the others do with it."""
+    if not 0 < dimensions < len(vector):
+        return vector
+    length = math.hypot(*vector[:dimensions]) or 1
+    return [value / length for value in vector[:dimensions]]

@@ -1,16 +1,15 @@
 """Ollama's native routes: what is installed, what is loaded, and loading."""
 
-from typing import Any, TypeVar
+import re
+from collections.abc import Sequence
+from typing import Any
 
-import aiohttp
 import msgspec
 
-from breeze.orchestrator.servers.completions import SILENCE_SECONDS, refusal, unreachable
+from breeze.orchestrator.servers.api import SILENCE_SECONDS, Api
 
-T = TypeVar("T")
-
-# Ollama's five minutes would drop the prompt cache while the user reads or thinks.
-KEEP_ALIVE = "1h"
+# Ollama's names for the parameters that a request to /v1 would otherwise replace.
+_PARAMETERS = {"temperature": "temperature", "top_p": "top_p", "num_predict": "max_tokens"}
 
 
 class Details(msgspec.Struct, frozen=True):
@@ -21,6 +20,7 @@ class Listed(msgspec.Struct):
     name: str
     digest: str = ""
     details: Details = Details()
+    remote_host: str = ""
     # The effective window. Only /api/ps has it.
     context_length: int = 0
 
@@ -41,12 +41,25 @@ class Shown(msgspec.Struct):
     capabilities: list[str] | None = None
     model_info: dict[str, Any] | None = None
     modelfile: str = ""
+    system: str = ""
+    # A name and a value to a line.
+    parameters: str = ""
+    # Set for a cloud model.
+    remote_host: str = ""
+
+    @property
+    def sampling(self) -> dict[str, float]:
+        found = dict(re.findall(r"^(\w+) +(\d[\d.e+-]*)$", self.parameters, re.MULTILINE))
+        own = {ours: found[its] for its, ours in _PARAMETERS.items() if its in found}
+        return {name: int(text) if text.isdecimal() else float(text) for name, text in own.items()}
 
     @property
     def trained_window(self) -> int:
         """Zero if it is not given."""
         info = self.model_info or {}
-        return int(info.get(f"{info.get('general.architecture')}.context_length", 0))
+        # For a cloud model, the architecture in the key may be missing.
+        keys = (key for key in info if re.fullmatch(r"[^.]*\.context_length", key))
+        return int(info.get(next(keys, ""), 0))
 
     @property
     def weights(self) -> str:
@@ -54,50 +67,40 @@ class Shown(msgspec.Struct):
         return next((line for line in self.modelfile.splitlines() if line.startswith("FROM ")), "")
 
 
-class _Version(msgspec.Struct):
-    version: str = ""
+class Version(msgspec.Struct):
+    version: str
+
+
+class Embedded(msgspec.Struct):
+    embeddings: list[list[float]]
+    prompt_eval_count: int = 0
 
 
 class OllamaApi:
-    def __init__(self, root: str) -> None:
-        self._root = root
-        self._session = aiohttp.ClientSession()
+    def __init__(self, api: Api) -> None:
+        self._call = api.call
 
     async def version(self) -> str:
-        return (await self._call("version", _Version)).version
+        return (await self._call("/api/version", Version)).version
 
     async def installed(self) -> list[Listed]:
-        return (await self._call("tags", _List)).models or []
+        return (await self._call("/api/tags", _List)).models or []
 
     async def loaded(self) -> list[Listed]:
-        return (await self._call("ps", _List)).models or []
+        return (await self._call("/api/ps", _List)).models or []
 
     async def show(self, model: str) -> Shown:
-        return await self._call("show", Shown, {"model": model}, seconds=30)
+        return await self._call("/api/show", Shown, {"model": model}, 30)
 
     async def vocabulary(self, model: str) -> list[str]:
-        shown = await self._call("show", _Verbose, {"model": model, "verbose": True}, seconds=60)
+        shown = await self._call("/api/show", _Verbose, {"model": model, "verbose": True}, 60)
         return (shown.model_info and shown.model_info.tokens) or []
 
-    async def load(self, model: str) -> None:
-        body = {"model": model, "keep_alive": KEEP_ALIVE, "stream": False}
-        await self._call("generate", object, body, seconds=SILENCE_SECONDS)
+    async def load(self, model: str, hours: int) -> None:
+        body = {"model": model, "keep_alive": f"{hours}h", "stream": False}
+        await self._call("/api/generate", object, body, SILENCE_SECONDS)
 
-    async def close(self) -> None:
-        await self._session.close()
-
-    async def _call(
-        self, route: str, answer: type[T], body: object = None, seconds: float = 10
-    ) -> T:
-        try:
-            async with self._session.request(
-                "GET" if body is None else "POST",
-                f"{self._root}/api/{route}",
-                json=body,
-                timeout=aiohttp.ClientTimeout(total=seconds),
-            ) as response:
-                if response.status != 200:
-                    raise unreachable() if body is None else refusal(response.status)
-                return msgspec.json.decode(await response.read(), type=answer)
-        except (aiohttp.ClientError, TimeoutError, msgspec.DecodeError):
-            raise unreachable() from None
+    async def embed(self, model: str, texts: Sequence[str], dimensions: int) -> Embedded:
+        """/v1/embeddings would silently cut a long text."""
+        body = {"model": model, "input": list(texts), "truncate": False, "dimensions": dimensions}
+        return await self._call("/api/embed", Embedded, body, SILENCE_SECONDS)

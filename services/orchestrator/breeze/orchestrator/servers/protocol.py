@@ -10,6 +10,8 @@ from breeze.v1.orchestrator_pb2 import ModelStatus
 
 Json = dict[str, Any]
 
+MANY_PROMPTS = 16
+
 
 @dataclass(frozen=True)
 class Model:
@@ -19,6 +21,13 @@ class Model:
     tiny: bool = False
     # On UI_MODEL_BASE_URL.
     hosted: bool = False
+    # Ollama passes its calls on to another machine.
+    remote: bool = False
+    # For how many prompts the server is known to reuse its work on an unchanged beginning.
+    cached_prompts: int = 0
+    # Its own system prompt, and its own temperature, top_p and max_tokens, where it has them.
+    system: str = ""
+    parameters: Mapping[str, float] = field(default_factory=dict, hash=False)
 
 
 class Window(NamedTuple):
@@ -36,29 +45,39 @@ class Delta(NamedTuple):
 class Outcome:
     """Filled in as a call goes, so that one that is cancelled has its count too."""
 
-    # None when the reply was cut: Ollama gives no other sign of that.
+    # None when the model died, and "repetition" when Ollama ended a run of equal tokens.
     finish_reason: str | None = None
     usage: Usage = field(default_factory=Usage)
     chunks: int = 0
 
 
 class ModelServer(Protocol):
+    kind: str
     version: str
+    # How many calls it can usefully be given at once.
+    slots: int
     # By full name.
     models: Mapping[str, Model]
-    loaded: Set[str]
+    # The names of the models that should leave memory last, the very last first.
+    lasting: Sequence[str]
+
+    @property
+    def loaded(self) -> Set[str]: ...
 
     async def refresh(self) -> None:
         """Reads `models` and `loaded` again, so that no turn must ask."""
 
     async def window(self, model: Model) -> Window:
-        """May have to load the model."""
+        """Loads the model if it is not in memory."""
 
     def likely_window(self, model: Model | None = None) -> Window:
         """A guess that loads nothing."""
 
     async def keep(self, model: Model) -> None:
         """Loads the model, and asks that it stay."""
+
+    def fit_together(self, one: Model, other: Model) -> bool:
+        """True until loading one has been seen to push out the other."""
 
     def describe(self) -> list[ModelStatus]: ...
 
@@ -69,5 +88,10 @@ class ModelServer(Protocol):
 
     async def complete(self, request: Json, outcome: Outcome) -> Json:
         """The reply's message."""
+
+    async def embed(
+        self, model: Model, texts: Sequence[str], dimensions: int, outcome: Outcome
+    ) -> list[list[float]]:
+        """Zero dimensions mean the model's own. A text that is too long is refused, not cut."""
 
     async def close(self) -> None: ...

@@ -6,7 +6,7 @@ headers that the SDK takes from OPENAI_* variables.
 
 import asyncio
 import io
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import suppress
 from enum import Enum, auto
 
@@ -52,10 +52,8 @@ class Body(httpx2.AsyncByteStream):
 
 
 class Transport(httpx2.AsyncBaseTransport):
-    def __init__(self, api_key: str | None) -> None:
-        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
-        if api_key:
-            headers["Authorization"] = f"Bearer {api_key}"
+    def __init__(self, login: Mapping[str, str]) -> None:
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity", **login}
         self._pacer = Pacer()
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=4),

@@ -85,7 +85,7 @@ def _describe(
     choice = plan.choice
     reply.done.model = choice.model.name
     reply.done.sources.extend(prompt.sources)
-    if choice.stands_in:
+    if choice.warns:
         reply.warn(
             "model_fallback",
             f"{choice.configured} is not available, so {choice.model.name} answered.",
