@@ -1,4 +1,4 @@
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.11-slim-trixie AS build
 RUN pip install --no-cache-dir uv
 ENV UV_PROJECT_ENVIRONMENT=/opt/breeze UV_COMPILE_BYTECODE=1 UV_PYTHON_DOWNLOADS=never
 WORKDIR /src
@@ -10,7 +10,7 @@ COPY proto proto
 COPY services services
 RUN uv sync --frozen --no-dev --no-editable
 
-FROM python:3.11-slim-bookworm
+FROM python:3.11-slim-trixie
 RUN useradd --uid 10001 --create-home breeze
 COPY --from=build /opt/breeze /opt/breeze
 ENV PATH=/opt/breeze/bin:$PATH

@@ -28,6 +28,10 @@ x-models: &models
   MODEL_VISION:
   MODEL_ACQUIRE:
   MODEL_SUMMARIZE:
+  MODEL_EMBED:
+  MODEL_SERVER_API_KEY:
+  MODEL_CONTEXT_LENGTH:
+  ALLOWED_MODELS:
   UI_MODEL_BASE_URL:
 
 x-check: &check
@@ -65,6 +69,7 @@ services:
       MAX_REPLY_TOKENS:
       MAX_CONCURRENT_TURNS:
       MAX_QUEUED_TURNS:
+      OLLAMA_NUM_PARALLEL:
       UI_MODEL_API_KEY:
       UI_MODEL_CONTEXT_LENGTH:
       TAVILY_API_KEY:
@@ -98,7 +103,7 @@ services:
       ollama: {condition: service_healthy}
 
   ollama:
-    image: ollama/ollama:0.24.0
+    image: ollama/ollama:0.35.1
     command: [serve]
     restart: unless-stopped
     environment:
@@ -106,9 +111,11 @@ services:
       OLLAMA_NO_CLOUD: "1"
       # An Ollama that starts would delete what another, on the same volume, is downloading.
       OLLAMA_NOPRUNE: "1"
-      OLLAMA_CONTEXT_LENGTH:
+      # Ollama's own defaults suit one model. See "Sizing" in docs/operations.md.
+      OLLAMA_CONTEXT_LENGTH: ${OLLAMA_CONTEXT_LENGTH:-8192}
+      OLLAMA_MAX_LOADED_MODELS: ${OLLAMA_MAX_LOADED_MODELS:-5}
+      LLAMA_ARG_CACHE_RAM: ${LLAMA_ARG_CACHE_RAM:-2048}
       OLLAMA_NUM_PARALLEL:
-      OLLAMA_MAX_LOADED_MODELS:
     volumes: ["ollama:/root/.ollama"]
     healthcheck:
       <<: *check
@@ -128,6 +135,26 @@ services:
       test: [CMD, breeze, health, store]
     depends_on:
       mongodb: {condition: service_healthy}
+
+  # The chat site: docker compose --profile web up -d
+  web:
+    <<: *service
+    build: examples/nextjs
+    profiles: [web]
+    stop_grace_period: 10s
+    environment:
+      BREEZE_URL: http://gateway:8000
+      BREEZE_API_KEY: ${API_KEY:-}
+      NEXTAUTH_URL: ${NEXTAUTH_URL:-http://127.0.0.1:3000}
+      NEXTAUTH_SECRET:
+      SIGNUP:
+      OIDC_ISSUER:
+      OIDC_CLIENT_ID:
+      OIDC_CLIENT_SECRET:
+      OIDC_NAME:
+      OIDC_DOMAINS:
+    ports: ["${WEB_PUBLISH:-127.0.0.1:3000}:3000"]
+    depends_on: [gateway]
 
   mongodb:
     image: mongo:7.0

@@ -13,7 +13,7 @@ from statistics import mean
 
 from benchmarks import replies, scripts
 from benchmarks.rig import RESULTS, Report, cpu_seconds, run, start_breeze
-from breeze.cli.launcher.installing import import_model
+from breeze.cli.launcher.importing import import_model
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.processes import CACHE, Process, Stack, free_port

@@ -6,8 +6,13 @@ labels:
   - pairs: {app.kubernetes.io/name: breeze}
     includeSelectors: true
 images:
-  - {name: breeze-chat, newTag: 0.1.0}
+  - {name: breeze-chat, newTag: 0.2.0}
 configMapGenerator:
   # Settings for every service. An overlay adds to them with `behavior: merge`.
   - name: breeze
-    literals: [LOG_LEVEL=info]
+    literals:
+      - LOG_LEVEL=info
+      # Ollama's own defaults suit one model. See "Sizing" in docs/operations.md.
+      - OLLAMA_CONTEXT_LENGTH=8192
+      - OLLAMA_MAX_LOADED_MODELS=5
+      - LLAMA_ARG_CACHE_RAM=2048

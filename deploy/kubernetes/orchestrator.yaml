@@ -27,7 +27,7 @@ spec:
       initContainers:
         # As a sidecar, it starts before the orchestrator and stops after that has drained.
         - name: ollama
-          image: ollama/ollama:0.24.0
+          image: ollama/ollama:0.35.1
           restartPolicy: Always
           args: [serve]
           envFrom: [{configMapRef: {name: breeze}}]

@@ -12,6 +12,7 @@ from breeze.cli.launcher import welcome
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.main import app
 from breeze.orchestrator.settings import STARTER_MODEL, OrchestratorSettings
+from tests.fakes.safetensors import save_model
 
 # What Ollama 0.24 says when it is offline.
 OFFLINE = (
@@ -31,6 +32,8 @@ class Library:
         self.failures = {}
         self.blobs = {}
         self.created = None
+        # As Ollama 0.24 does, and current ones do not.
+        self.converts = False
         self.template = "{{ range .Messages }}{{ .Content }}{{ end }}"
 
     async def handle(self, request):
@@ -43,11 +46,15 @@ class Library:
             models = [{"name": name, "size": 2_500_000_000} for name in self.installed]
             return web.json_response(
                 {"version": "0.24.0", "models": models, "template": self.template}
+                | {"capabilities": ["completion"]}
             )
         body = await request.json()
         lines = [{"status": "pulling manifest"}]
         if route == "create":
             self.created = body
+            ready = all(name.endswith(".gguf") for name in body["files"]) and not body["quantize"]
+            if not (ready or self.converts):
+                self.failures[body["model"]] = "unsupported"
         else:
             self.pulled.append(body["model"])
         if body["model"] not in self.failures:
@@ -72,11 +79,20 @@ async def library(monkeypatch):
 def downloads(monkeypatch):
     repositories = []
 
-    def download(repository, *, local_dir, **_):
-        repositories.append(repository)
-        local_dir.mkdir(parents=True)
-        (local_dir / "model.safetensors").write_bytes(b"weights")
+    def model_info(repository, **_):
+        sizes = ["m-Q4_K_M.gguf", "m-IQ4_K_M.gguf", "m-Q8_0.gguf", "mmproj-f16.gguf", "README.md"]
+        names = sizes if repository.endswith("GGUF") else ["model.safetensors"]
+        return huggingface_hub.ModelInfo(id=repository, siblings=[{"rfilename": n} for n in names])
 
+    def download(repository, *, local_dir, allow_patterns):
+        repositories.append(repository)
+        local_dir.mkdir(parents=True, exist_ok=True)
+        for name in allow_patterns:
+            (local_dir / name).write_text(name)
+        if "model.safetensors" in allow_patterns:
+            save_model(local_dir)
+
+    monkeypatch.setattr(huggingface_hub, "model_info", model_info)
     monkeypatch.setattr(huggingface_hub, "snapshot_download", download)
     return repositories
 
@@ -134,7 +150,7 @@ async def test_a_hosted_model_is_neither_a_first_model_nor_missed(library, monke
     monkeypatch.setenv("MODEL_GENUI", "hosted:70b")
     monkeypatch.setenv("UI_MODEL_BASE_URL", "http://127.0.0.1:1/v1")
     settings = OrchestratorSettings.load(api_key="k")
-    ollama = Ollama(settings.ollama_root)
+    ollama = Ollama(settings.server.root)
     await asyncio.to_thread(welcome.describe_models, settings, ollama, "phi4-mini:3.8b")
     said = capsys.readouterr().out
     assert ("qwen3:8b" in said, "hosted" in said) == (True, False)
@@ -153,7 +169,7 @@ async def test_without_the_library_the_starter_is_imported_under_its_own_name(
     assert library.installed == [STARTER_MODEL]
 
     settings = OrchestratorSettings.load(api_key="k")
-    ollama = Ollama(settings.ollama_root)
+    ollama = Ollama(settings.server.root)
     await asyncio.to_thread(welcome.describe_models, settings, ollama, STARTER_MODEL)
     said = capsys.readouterr().out
     assert "small starter model" in said
@@ -169,24 +185,42 @@ async def test_other_failures_are_not_hidden_by_the_starter(library, downloads, 
 
 async def test_a_model_on_the_cpu_beside_a_gpu_is_pointed_out(library, monkeypatch, capsys):
     monkeypatch.setattr(welcome, "gpu_maker", lambda: "NVIDIA")
-    ollama = Ollama(OrchestratorSettings.load(api_key="k").ollama_root)
+    ollama = Ollama(OrchestratorSettings.load(api_key="k").server.root)
     await asyncio.to_thread(welcome.warn_of_idle_gpu, ollama, "phi4-mini:3.8b")
     assert "runs phi4-mini:3.8b on the CPU" in capsys.readouterr().out
 
 
-async def test_a_folder_is_imported_and_left_as_it_was(library, tmp_path):
-    folder = tmp_path / "My Model"
-    folder.mkdir()
-    for name in ("model.safetensors", "config.json", "notes.txt"):
-        (folder / name).write_text(name)
+async def test_a_folder_is_converted_and_left_as_it_was(library, tmp_path):
+    save_model(folder := tmp_path / "My Model")
+    before = sorted(folder.iterdir())
     library.template = "{{ .Prompt }}"
     result = await models("import", f"{folder}/")
     assert "MODEL_DEFAULT=my-model:latest" in result.output
     assert "--template" in result.output
-    assert library.created["files"].keys() == {"model.safetensors", "config.json"}
-    for name, digest in library.created["files"].items():
-        assert library.blobs[digest] == (folder / name).read_bytes()
-        assert digest == f"sha256:{hashlib.sha256(name.encode()).hexdigest()}"
+    (digest,) = library.created["files"].values()
+    assert library.blobs[digest].startswith(b"GGUF")
+    assert digest == f"sha256:{hashlib.sha256(library.blobs[digest]).hexdigest()}"
+    assert sorted(folder.iterdir()) == before
+
+
+@pytest.mark.parametrize("old", [True, False])
+@pytest.mark.parametrize(("family", "quantize"), [("gemma3", "q8_0"), ("llama", "Q4_K_M")])
+async def test_what_breeze_cannot_convert_is_left_to_an_ollama_that_can(
+    library, tmp_path, old, family, quantize
+):
+    save_model(tmp_path, model_type=family)
+    library.converts = old
+    result = await models("import", tmp_path, "--quantize", quantize)
+    assert "model.safetensors" in library.created["files"]
+    assert (result.exit_code, "Import a GGUF" in result.output) == (int(not old), not old)
+
+
+async def test_of_a_gguf_repository_one_size_is_imported_with_its_projector(library):
+    result = await models("import", "Owner/Tiny-GGUF", "--quantize", "q4_k_m")
+    assert "MODEL_DEFAULT=tiny:latest" in result.output
+    assert list(library.created["files"]) == ["m-Q4_K_M.gguf", "mmproj-f16.gguf"]
+    result = await models("import", "Owner/Tiny-GGUF", "--quantize", "q2_k")
+    assert (result.exit_code, "m-Q8_0" in result.output) == (1, True)
 
 
 async def test_a_pasted_hugging_face_address_is_imported(library, downloads):

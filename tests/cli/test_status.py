@@ -7,12 +7,13 @@ import pytest
 from grpc_health.v1 import health_pb2
 from typer.testing import CliRunner
 
+from breeze.cli.findings import diagnose
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.main import app
 from breeze.cli.status import check_replica, check_store, check_valkey
 from breeze.common.settings import ServiceSettings
 from breeze.v1 import orchestrator_pb2
-from breeze.v1.orchestrator_pb2 import GetStatusResponse, ModelStatus, RoleStatus
+from breeze.v1.orchestrator_pb2 import GetStatusResponse, ModelStatus, RoleStatus, ToolServerStatus
 from tests.fakes.client import KEY
 from tests.fakes.processes import CACHE, free_port
 
@@ -42,6 +43,7 @@ def replica(evictions=0, window=8192, **fields):
     roles = {"default": "phi", "summarize": "phi", "thinking": "qwen", "vision": "vl"}
     abilities = {"phi": ["tools"], "qwen": ["tools", "thinking"], "vl": ["vision"]}
     return GetStatusResponse(
+        server_kind="Ollama",
         max_queued_turns=64,
         roles=[RoleStatus(role=role, configured=m, serving=m) for role, m in roles.items()],
         models=[
@@ -72,6 +74,24 @@ def test_a_missing_model_names_its_stand_in_and_the_command():
     assert "breeze models pull qwen" in finding.cure
 
 
+def test_another_kind_of_server_is_not_told_to_pull():
+    status = replica(embedding_model="vectors")
+    status.server_kind = "vLLM"
+    status.roles[2].configured = "typo"
+    assert {finding.cure for finding in troubles(status)} == {"The server has phi, qwen, vl."}
+
+
+def test_what_is_right_but_unexpected_is_explained():
+    status = replica(
+        tool_servers=[ToolServerStatus(name="wiki", offered_tools=2, withheld_tools=1)]
+    )
+    status.models[1].capabilities.append("completion")
+    status.roles.append(RoleStatus(role="acquire", configured="qwen", serving="phi"))
+    facts = [finding.fact for finding in diagnose(status) if finding.level == "ok"]
+    assert "MCP server wiki: 2 tools offered, 1 withheld" in facts
+    assert "MODEL_ACQUIRE: qwen does not fit in memory beside phi, which decides" in facts
+
+
 def test_a_vision_model_that_cannot_see_is_not_called_missing():
     status = replica()
     status.roles[3].configured, status.roles[3].serving = "phi", ""
@@ -84,9 +104,18 @@ def test_a_vision_model_that_cannot_see_is_not_called_missing():
     [
         (replica(window=4096), "warn", "OLLAMA_CONTEXT_LENGTH"),
         (replica(queued_turns=40), "warn", "Add a GPU"),
-        (replica(problem="Ollama is not answering."), "fail", "Ollama is not answering."),
+        (
+            replica(problem="It refuses.", problem_hint="Set a key."),
+            "fail",
+            "Ollama: It refuses.Set a",
+        ),
+        (
+            replica(tool_servers=[ToolServerStatus(name="a", problem="it ended")]),
+            "warn",
+            "a: it ended",
+        ),
     ],
-    ids=["window", "queue", "problem"],
+    ids=["window", "queue", "problem", "tools"],
 )
 def test_trouble_comes_with_its_cure(status, level, said):
     (finding,) = troubles(status)

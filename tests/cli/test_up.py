@@ -2,6 +2,7 @@ import os
 import signal
 import socket
 import subprocess
+import tomllib
 
 import pytest
 
@@ -116,9 +117,12 @@ def test_a_default_port_that_no_server_holds_does_not_stop_the_start():
 
 async def test_a_named_ollama_that_is_down_is_not_replaced():
     url = f"http://127.0.0.1:{free_port()}/v1"
-    status, output = await run(*BREEZE, "up", **FREE, ollama_base_url=url)
+    status, output = await run(
+        *BREEZE, "up", **FREE, ollama_base_url=url.replace("//", "//a:secret@")
+    )
     assert status == 1
-    assert f"No Ollama answers at {url}" in output
+    assert f"No model server answers at {url}" in output
+    assert "secret" not in output
 
 
 @pytest.mark.parametrize(
@@ -144,3 +148,9 @@ async def test_the_command_loads_no_service_or_terminal_library_by_itself():
     heavy = {"rich", "huggingface_hub", "rattler", "grpc", "breeze.orchestrator", "breeze.store"}
     assert "breeze.cli.main" in output
     assert not heavy & set(output.split())
+
+
+async def test_the_version_is_that_of_the_project_and_its_image():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert await run(*BREEZE, "--version") == (0, f"breeze {version}\n")
+    assert f"newTag: {version}}}" in (ROOT / "deploy/kubernetes/kustomization.yaml").read_text()

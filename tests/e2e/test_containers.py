@@ -14,6 +14,7 @@ import pymongo
 import pytest
 import yaml
 
+from breeze.cli.launcher import sizing
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
@@ -117,6 +118,19 @@ def test_only_the_gateway_is_published_and_nothing_of_ours_runs_as_root():
     assert list(published) == ["gateway"]
     assert published["gateway"][0]["host_ip"] == "127.0.0.1"
     assert int(dockerfile("USER")[-1]) > 0
+
+
+def test_the_site_is_a_profile_that_reaches_only_the_gateway():
+    site = compose("--profile", "web")["services"]["web"]
+    assert site["ports"][0]["host_ip"] == "127.0.0.1"
+    assert site["environment"]["BREEZE_API_KEY"] == KEY
+    assert list(site["networks"]) == ["default"]
+
+
+def test_each_ollama_is_told_its_window_its_model_count_and_its_host_cache():
+    (settings,) = (item["data"] for item in kubernetes() if item["kind"] == "ConfigMap")
+    for env in (settings, compose()["services"]["ollama"]["environment"]):
+        assert all(int(env[name]) > 0 for name in sizing.defaults())
 
 
 def test_compose_passes_on_every_setting_of_a_service():

@@ -16,7 +16,7 @@ async def pasted(up):
 
 
 async def test_up_runs_everything_revives_it_and_keeps_its_data(tmp_path, small_model):
-    settings = small_model | {"ollama_listen": ":0", "home": tmp_path}
+    settings = small_model | {"ollama_listen": ":0", "home": tmp_path, "llama_arg_cache_ram": 99}
     key_file = tmp_path / "my home/api-key"
 
     async with breeze_up(tmp_path, **settings) as up:
@@ -33,6 +33,10 @@ async def test_up_runs_everything_revives_it_and_keeps_its_data(tmp_path, small_
             for socket in process.net_connections("inet"):
                 if socket.status == psutil.CONN_LISTEN:
                     assert socket.laddr.ip.endswith("127.0.0.1")
+
+        told = up.child("serve").environ()
+        assert int(told["OLLAMA_CONTEXT_LENGTH"]) >= 8192
+        assert (told["OLLAMA_MAX_LOADED_MODELS"], told["LLAMA_ARG_CACHE_RAM"]) == ("5", "99")
 
         runners = up.child("serve").children()
         for process in (up.child("serve"), up.child("orchestrator"), mongod):

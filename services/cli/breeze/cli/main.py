@@ -4,7 +4,7 @@ Each command imports what it needs when it runs, so that a service carries no ot
 """
 
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
@@ -46,6 +46,23 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"breeze {version('breeze-chat')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def gateway() -> None:
     """Run the HTTP gateway."""
@@ -60,7 +77,7 @@ def gateway() -> None:
 
 @app.command()
 def orchestrator() -> None:
-    """Run an orchestrator, which makes every model call for one Ollama."""
+    """Run an orchestrator, which makes every model call for one model server."""
     from breeze.orchestrator.settings import OrchestratorSettings
 
     settings = OrchestratorSettings.load()

@@ -12,10 +12,12 @@ from rich.table import Table
 
 from breeze.cli.errors import CommandError
 from breeze.cli.launcher.backends import OllamaSettings, running_ollama, start_ollama
-from breeze.cli.launcher.installing import first_model, import_model, local_models, pull
+from breeze.cli.launcher.importing import import_model
+from breeze.cli.launcher.installing import first_model, local_models, pull
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.supervisor import Supervisor
 from breeze.cli.terminal import say
+from breeze.orchestrator.settings import full_name
 
 models = typer.Typer(
     name="models", help="List, pull and import models.", no_args_is_help=True, add_completion=False
@@ -29,7 +31,8 @@ def _ollama(settings: OllamaSettings) -> Iterator[Ollama]:
         return
     settings.make_home()
     # Without the claim, a `breeze up` would rely on this Ollama, and lose it when we end.
-    with settings.claim_home(), Supervisor(settings.breeze_home / "logs") as supervisor:
+    logs = settings.breeze_home / "logs"
+    with settings.claim_home() as lock, Supervisor(logs, locks=[lock]) as supervisor:
         yield start_ollama(settings, supervisor)
 
 
@@ -47,8 +50,9 @@ def list_models() -> None:
         else:
             size = installed.get(local[role])
             table.add_row(role.setting, model, "no" if size is None else decimal(size))
+    embedder = full_name(settings.model_embed or "")
     for model in sorted(installed.keys() - local.values()):
-        table.add_row("-", model, decimal(installed[model]))
+        table.add_row("MODEL_EMBED" if model == embedder else "-", model, decimal(installed[model]))
     Console(markup=False, emoji=False).print(table)
     if set(local.values()) - installed.keys():
         say("\nRun `breeze models pull` to get the missing ones.")
@@ -66,6 +70,8 @@ def pull_models(
     """Download models from the Ollama library."""
     settings = OllamaSettings.load()
     local = {role.value: model for role, model in local_models(settings).items()}
+    if settings.model_embed:
+        local["embed"] = full_name(settings.model_embed)
     with _ollama(settings) as ollama:
         if first:
             say(f"{first_model(ollama, settings, settings.breeze_home)} is installed.")
@@ -89,10 +95,10 @@ def pull_models(
 @models.command("import")
 def import_(
     source: Annotated[
-        str, typer.Argument(help="A Hugging Face owner/name, a folder of safetensors or a .gguf.")
+        str, typer.Argument(help="A Hugging Face owner/name, a model's folder or a .gguf file.")
     ],
     name: Annotated[str | None, typer.Option(help="Default: the source's own name.")] = None,
-    quantize: Annotated[str, typer.Option(help="q8_0, q4_K_M or none; for safetensors.")] = "q8_0",
+    quantize: Annotated[str, typer.Option(help="q8_0, q4_0, q4_K_M or none.")] = "q8_0",
     template: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A chat template in Ollama's syntax."),
@@ -106,7 +112,8 @@ def import_(
             source,
             settings.breeze_home,
             name=name,
-            quantize=None if quantize.lower() == "none" else quantize,
+            quantize=quantize,
             template=template.read_text("utf-8-sig") if template else None,
         )
-    say(f"Installed. To chat with it, set MODEL_DEFAULT={model}")
+        embeds = "embedding" in ollama.show(model).get("capabilities", ())
+    say(f"Installed. To use it, set {'MODEL_EMBED' if embeds else 'MODEL_DEFAULT'}={model}")

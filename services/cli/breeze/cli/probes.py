@@ -1,6 +1,7 @@
 """Short, synchronous calls that ask a service how it is."""
 
 import http.client
+from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,8 +9,10 @@ from urllib.parse import urlsplit
 import grpc
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from breeze.common.channels import channel_credentials, channel_options
+from breeze.common.channels import call_metadata, channel_credentials, channel_options
 from breeze.common.settings import ServiceSettings
+from breeze.v1.orchestrator_pb2 import GetStatusRequest, GetStatusResponse
+from breeze.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 
 DEADLINE_SECONDS = 5
 
@@ -31,13 +34,19 @@ def serves(channel: grpc.Channel) -> bool | None:
     return bool(answer.status == answer.SERVING)
 
 
-def http_status(url: str, key: str = "") -> int | None:
+def replica_status(channel: grpc.Channel, settings: ServiceSettings) -> GetStatusResponse:
+    return OrchestratorServiceStub(channel).GetStatus(
+        GetStatusRequest(), timeout=DEADLINE_SECONDS, metadata=call_metadata(settings)
+    )
+
+
+def http_status(url: str, headers: Mapping[str, str] | None = None) -> int | None:
     """None if nothing answers."""
     parts = urlsplit(url)
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     try:
         with closing(kind(parts.netloc, timeout=DEADLINE_SECONDS)) as connection:
-            connection.request("GET", parts.path, headers={"X-API-Key": key} if key else {})
+            connection.request("GET", parts.path, headers=headers or {})
             with connection.getresponse() as response:
                 return response.status
     except (OSError, http.client.HTTPException):

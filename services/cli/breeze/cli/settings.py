@@ -54,8 +54,8 @@ class HomeSettings(Settings):
             ) from None
 
     @contextmanager
-    def claim_home(self) -> Iterator[None]:
-        """Held by the one command that runs servers on the files in this folder."""
+    def claim_home(self) -> Iterator[int]:
+        """The descriptor of a lock, held by the one command that runs servers on this folder."""
         with (self.breeze_home / "up.lock").open("w") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -64,7 +64,7 @@ class HomeSettings(Settings):
                     f"Another `breeze up` or `breeze models` is using {self.breeze_home}. "
                     "Let it end, or set BREEZE_HOME to another folder."
                 ) from None
-            yield
+            yield lock.fileno()
 
     def kept_key(self) -> str:
         return self.key_file.read_text().strip() if self.key_file.exists() else ""

@@ -10,14 +10,11 @@ import typer
 import valkey
 
 from breeze.cli.findings import Finding, diagnose
-from breeze.cli.probes import DEADLINE_SECONDS, connect, http_status, serves
+from breeze.cli.probes import DEADLINE_SECONDS, connect, http_status, replica_status, serves
 from breeze.cli.settings import CliSettings, ListenSettings, reachable
 from breeze.cli.terminal import say
-from breeze.common.channels import call_metadata
 from breeze.common.settings import ServiceSettings, split_address
 from breeze.gateway.settings import GatewaySettings
-from breeze.v1.orchestrator_pb2 import GetStatusRequest
-from breeze.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
 
 Check = Callable[[], list[Finding]]
 
@@ -88,7 +85,7 @@ def check_gateway(url: str, key: str) -> list[Finding]:
     ready = http_status(f"{url}/ready")
     if ready is None:
         return [Finding("fail", "No answer", "Run `breeze up`, or set GATEWAY_URL to where it is.")]
-    if http_status(f"{url}/metrics", key) == 401:
+    if http_status(f"{url}/metrics", {"X-API-Key": key}) == 401:
         return [Finding("fail", "It refuses the key", SAME_KEY)]
     if ready != 200:
         cure = "Mend the replicas below, or the gateway's ORCHESTRATOR_TARGETS."
@@ -98,9 +95,7 @@ def check_gateway(url: str, key: str) -> list[Finding]:
 
 def check_replica(channel: grpc.Channel, settings: ServiceSettings) -> list[Finding]:
     try:
-        answer = OrchestratorServiceStub(channel).GetStatus(
-            GetStatusRequest(), timeout=DEADLINE_SECONDS, metadata=call_metadata(settings)
-        )
+        answer = replica_status(channel, settings)
     except grpc.RpcError as error:
         if error.code() is grpc.StatusCode.UNAUTHENTICATED:
             return [Finding("fail", "It refuses the key", SAME_KEY)]

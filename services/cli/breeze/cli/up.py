@@ -2,11 +2,15 @@
 
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import grpc
+
 from breeze.cli.errors import CommandError
 from breeze.cli.launcher.backends import (
+    NotOllama,
     OllamaSettings,
     accepts,
     free_address,
@@ -20,13 +24,15 @@ from breeze.cli.launcher.installing import first_model
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.launcher.supervisor import Supervisor
 from breeze.cli.launcher.welcome import describe_models, warn_of_idle_gpu, welcome
-from breeze.cli.probes import http_status
+from breeze.cli.probes import connect, http_status, replica_status
 from breeze.cli.settings import CliSettings, reachable, write_private
 from breeze.cli.terminal import say, warn
+from breeze.common.roles import Role
 from breeze.common.settings import SettingsError
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings
+from breeze.v1.orchestrator_pb2 import GetStatusResponse
 
 BREEZE = [sys.executable, "-P", "-m", "breeze.cli"]
 # Overrides a value in .env with the default, which an empty string does not.
@@ -40,16 +46,23 @@ class UpSettings(CliSettings, OllamaSettings):
 
 def up() -> None:
     """Run everything on this machine, fetching Ollama, MongoDB and a model if need be."""
+    run()
+
+
+def run(beside: Callable[[Supervisor, str], None] = lambda supervisor, gateway: None) -> None:
+    """Once Breeze is ready, `beside` may start more children. It gets the gateway's address."""
     settings = UpSettings.load()
     settings.make_home()
     settings.keep_key()
     _stop_on_signals()
     with suppress(KeyboardInterrupt), ExitStack() as stack:
-        _run(settings, stack)
+        supervisor, gateway = _start(settings, stack)
+        beside(supervisor, gateway)
+        supervisor.keep_running()
     say("Stopped.")
 
 
-def _run(settings: UpSettings, stack: ExitStack) -> None:
+def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     home, keys = settings.breeze_home, settings.api_key or [settings.key]
     # Every setting is checked before anything slow begins.
     orchestrator = OrchestratorSettings.load(api_key=keys)
@@ -57,22 +70,25 @@ def _run(settings: UpSettings, stack: ExitStack) -> None:
     if settings.mongo_uri:
         StoreSettings.load(api_key=keys)
     listen = {setting: listen_address(settings, setting) for setting in LISTEN_SETTINGS}
-    stack.enter_context(settings.claim_home())
+    lock = stack.enter_context(settings.claim_home())
     socket = None if settings.mongo_uri else mongod_socket(home, stack)
 
     # A service needs a moment beyond its grace period to save what it had to cut short.
     grace = orchestrator.shutdown_grace_seconds + 10
-    supervisor = stack.enter_context(Supervisor(home / "logs", grace))
-    ollama = running_ollama(settings) or start_ollama(settings, supervisor)
-    model = first_model(ollama, settings, home)
+    supervisor = stack.enter_context(Supervisor(home / "logs", grace, [lock]))
+    ollama = None
+    with suppress(NotOllama):
+        ollama = running_ollama(settings) or start_ollama(settings, supervisor)
+        first_model(ollama, settings, home)
     database = settings.mongo_uri or (socket and _own_database(home, socket, supervisor))
 
     env = listen | {
         "API_KEY": ",".join(keys),
-        "OLLAMA_BASE_URL": f"{ollama.root}/v1",
         "ORCHESTRATOR_TARGETS": reachable(listen["ORCHESTRATOR_LISTEN"]),
         "STORE_TARGET": reachable(listen["STORE_LISTEN"]),
     }
+    if ollama and "ollama_base_url" not in settings.model_fields_set:
+        env["OLLAMA_BASE_URL"] = f"{ollama.root}/v1"
     # They stop in the opposite order, so that each can finish its work on those before it.
     if database:
         supervisor.start(
@@ -83,12 +99,33 @@ def _run(settings: UpSettings, stack: ExitStack) -> None:
     gateway = reachable(listen["GATEWAY_LISTEN"])
     if database:
         supervisor.wait_until(lambda: accepts(env["STORE_TARGET"]), "The store")
-    supervisor.wait_until(lambda: http_status(f"http://{gateway}/ready") == 200, "The orchestrator")
+    model = _default_model(env["ORCHESTRATOR_TARGETS"], orchestrator, supervisor)
+    supervisor.wait_until(lambda: http_status(f"http://{gateway}/ready") == 200, "The gateway")
 
-    warn_of_idle_gpu(ollama, model)
-    describe_models(orchestrator, ollama, model)
+    if ollama:
+        warn_of_idle_gpu(ollama, model)
+        describe_models(orchestrator, ollama, model)
     welcome(orchestrator, model, gateway, _key_file(settings, stack), supervisor.logs)
-    supervisor.keep_running()
+    return supervisor, gateway
+
+
+def _default_model(address: str, settings: OrchestratorSettings, supervisor: Supervisor) -> str:
+    """Waits for the orchestrator, and for a model server that is still loading its model."""
+    status = GetStatusResponse()
+
+    def settled() -> bool:
+        with suppress(grpc.RpcError), connect(address, settings) as channel:
+            status.CopyFrom(replica_status(channel, settings))
+        return bool(status.server_kind)
+
+    try:
+        supervisor.wait_until(lambda: accepts(address) and settled(), "The orchestrator")
+    except CommandError:
+        if not status.problem:
+            raise
+    if status.problem:
+        raise CommandError(f"{status.problem} {status.problem_hint}")
+    return next(role.serving for role in status.roles if role.role == Role.DEFAULT)
 
 
 def _stop_on_signals() -> None:

@@ -9,15 +9,21 @@ from pathlib import Path
 from urllib.parse import quote
 
 from breeze.cli.errors import CommandError
+from breeze.cli.launcher import sizing
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.launcher.supervisor import Supervisor
+from breeze.cli.probes import http_status
 from breeze.cli.settings import HomeSettings, reachable
 from breeze.common.settings import Address, SettingsError, split_address
 from breeze.orchestrator.settings import ModelSettings
 
 # The shortest limit, macOS's, on the path of a Unix socket.
 SOCKET_PATH_BYTES = 103
+PASSED_ON = (
+    *("OLLAMA_MODELS", "OLLAMA_CONTEXT_LENGTH", "OLLAMA_NUM_PARALLEL"),
+    *("OLLAMA_MAX_LOADED_MODELS", "LLAMA_ARG_CACHE_RAM"),
+)
 
 
 class OllamaSettings(HomeSettings, ModelSettings):
@@ -26,8 +32,12 @@ class OllamaSettings(HomeSettings, ModelSettings):
     # Ollama's own settings. Naming them here carries them from .env to the one that we start.
     ollama_models: str | None = None
     ollama_context_length: int | None = None
-    ollama_num_parallel: int | None = None
     ollama_max_loaded_models: int | None = None
+    llama_arg_cache_ram: int | None = None
+
+
+class NotOllama(CommandError):
+    """OLLAMA_BASE_URL names another kind of server."""
 
 
 def free_address(setting: str, address: str) -> str:
@@ -48,16 +58,27 @@ def free_address(setting: str, address: str) -> str:
 
 def running_ollama(settings: OllamaSettings) -> Ollama | None:
     """None if none answers, and the settings leave it to us to start one."""
-    if "ollama_base_url" in settings.model_fields_set:
-        ollama = Ollama(settings.ollama_root)
-        if not ollama.version():
-            raise CommandError(
-                f"No Ollama answers at {settings.ollama_base_url}. Start it, or remove "
-                "OLLAMA_BASE_URL from the settings so that Breeze runs its own."
-            )
+    if "ollama_base_url" not in settings.model_fields_set:
+        ollama = Ollama(f"http://{reachable(settings.ollama_listen)}")
+        return ollama if ollama.version() else None
+    ollama = Ollama(settings.server.root, settings.server.headers)
+    if ollama.version():
         return ollama
-    ollama = Ollama(f"http://{reachable(settings.ollama_listen)}")
-    return ollama if ollama.version() else None
+    status = http_status(f"{settings.server.url}/models", headers=settings.server.headers)
+    if status is None:
+        raise CommandError(
+            f"No model server answers at {settings.server.url}. Start it, or remove "
+            "OLLAMA_BASE_URL from the settings so that Breeze runs its own Ollama."
+        )
+    if status in (401, 403):
+        raise CommandError(
+            f"The model server at {settings.server.url} refuses Breeze. "
+            "Set MODEL_SERVER_API_KEY, or put a login in OLLAMA_BASE_URL."
+        )
+    raise NotOllama(
+        f"The server at {settings.server.url} is not an Ollama, so Breeze cannot manage its "
+        "models. `breeze status` shows which of them are used."
+    )
 
 
 def start_ollama(settings: OllamaSettings, supervisor: Supervisor) -> Ollama:
@@ -67,9 +88,10 @@ def start_ollama(settings: OllamaSettings, supervisor: Supervisor) -> Ollama:
     # An Ollama that the user installed keeps the models that it has.
     if program.is_relative_to(settings.breeze_home):
         env["OLLAMA_MODELS"] = str(settings.breeze_home / "models")
-    for name in ("models", "context_length", "num_parallel", "max_loaded_models"):
-        if (value := getattr(settings, f"ollama_{name}")) is not None:
-            env[f"OLLAMA_{name.upper()}"] = os.path.expanduser(str(value))  # noqa: PTH111
+    env |= {name: str(value) for name, value in sizing.defaults().items()}
+    for name in PASSED_ON:
+        if (value := getattr(settings, name.lower())) is not None:
+            env[name] = os.path.expanduser(str(value))  # noqa: PTH111
     supervisor.start("ollama", [program, "serve"], env)
     ollama = Ollama(f"http://{reachable(address)}")
     supervisor.wait_until(ollama.version, "Ollama")

@@ -1,9 +1,5 @@
-"""Puts models into Ollama: from its library, from Hugging Face or from a folder."""
+"""Pulls models from Ollama's library, and gets a first one for those who have none."""
 
-import os
-import re
-import shutil
-import sys
 from pathlib import Path
 
 from rich.progress import (
@@ -16,14 +12,13 @@ from rich.progress import (
 )
 
 from breeze.cli.errors import CommandError
+from breeze.cli.launcher.importing import import_model
 from breeze.cli.launcher.ollama import Json, Ollama, OllamaError
 from breeze.cli.terminal import say, warn
 from breeze.common.roles import Role
 from breeze.orchestrator.settings import STARTER_MODEL, ModelSettings, full_name
 
 STARTER_SOURCE = "HuggingFaceTB/SmolLM2-360M-Instruct"
-MODEL_FILES = ["*.safetensors", "*.json", "*.jinja", "merges.txt", "tokenizer.model"]
-FEW_CORES = 4
 
 
 class LibraryUnreachable(CommandError):
@@ -71,73 +66,3 @@ def pull(ollama: Ollama, model: str) -> None:
         if "pull model manifest" in str(error) and "newer version" not in str(error):
             raise LibraryUnreachable(f"The Ollama library cannot be reached: {error}") from None
         raise CommandError(f"Cannot pull {model}: {error}") from None
-
-
-def import_model(
-    ollama: Ollama,
-    source: str,
-    home: Path,
-    *,
-    name: str | None = None,
-    quantize: str | None = "q8_0",
-    template: str | None = None,
-) -> str:
-    """`source` is a folder of safetensors, a GGUF file or a Hugging Face repository."""
-    source = source.strip().removeprefix("https://").removeprefix("huggingface.co/")
-    path = Path(source).expanduser().absolute()
-    name = full_name(name or re.sub(r"[^\w.-]+", "-", path.name.removesuffix(".gguf"), flags=re.A))
-    download = None
-    if not path.exists():
-        path = download = _download(source.rstrip("/"), home / "downloads" / path.name)
-    if path.is_file():
-        files, quantize = [path], None
-    else:
-        files = [file for pattern in MODEL_FILES for file in sorted(path.glob(pattern))]
-    if not any(file.suffix in (".safetensors", ".gguf") for file in files):
-        raise CommandError(f"{source} is neither a .gguf file nor a folder of .safetensors files.")
-
-    say(f"Importing {source} as {name}")
-    request = {
-        "model": name,
-        "files": {file.name: ollama.upload(file) for file in files},
-        "quantize": quantize,
-        "template": template,
-        "parameters": _parameters(ollama),
-    }
-    try:
-        list(ollama.create(request))
-    except OllamaError as error:
-        raise CommandError(f"Ollama cannot import {source}: {error}") from None
-    if download:
-        shutil.rmtree(download)
-    if ollama.show(name).get("template") == "{{ .Prompt }}":
-        warn(
-            f"Ollama does not know the chat format of {name}, so its replies may ramble. "
-            "Import it again with --template FILE, a template in Ollama's syntax."
-        )
-    return name
-
-
-def _parameters(ollama: Ollama) -> Json:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    # Ollama's threads wait for each other, so one that shares a core with Breeze stalls them all.
-    return {"num_thread": max(1, cores - 1)} if ollama.is_local and cores <= FEW_CORES else {}
-
-
-def _download(repository: str, folder: Path) -> Path:
-    import huggingface_hub
-
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
-        raise CommandError(f"{repository} is neither a path nor a Hugging Face owner/name.")
-    say(f"Downloading {repository} from Hugging Face")
-    try:
-        huggingface_hub.snapshot_download(
-            repository, local_dir=folder, allow_patterns=MODEL_FILES, ignore_patterns=["*/*"]
-        )
-    except Exception as error:  # The hub lets the errors of its transports through.
-        reason = str(error).strip().partition("\n")[0]
-        raise CommandError(
-            f"Cannot download {repository} from Hugging Face: {reason}\n"
-            "Without a network, copy a model here and run `breeze models import FOLDER`."
-        ) from None
-    return folder

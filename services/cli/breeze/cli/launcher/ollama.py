@@ -3,7 +3,7 @@
 import hashlib
 import json
 import urllib.request
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
@@ -24,8 +24,9 @@ class OllamaError(CommandError):
 
 
 class Ollama:
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, headers: Mapping[str, str] | None = None) -> None:
         self.root = root
+        self._headers = {"Content-Type": "application/json", **(headers or {})}
         self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     @property
@@ -93,8 +94,10 @@ class Ollama:
     def _open(
         self, route: str, data: bytes | IO[bytes] | None, timeout: float, method: str | None = None
     ) -> Iterator[HTTPResponse]:
-        headers = {"Content-Type": "application/json"}
-        request = urllib.request.Request(self.root + route, data, headers, method=method)
+        request = urllib.request.Request(self.root + route, data, method=method)
+        for name, value in self._headers.items():
+            # A login must not follow a redirect to another host.
+            request.add_unredirected_header(name, value)
         try:
             with self._opener.open(request, timeout=timeout) as response:
                 yield response

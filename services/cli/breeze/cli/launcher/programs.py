@@ -9,12 +9,13 @@ from pathlib import Path
 
 from breeze.cli.errors import CommandError
 
-OLLAMA_VERSION = "0.24"
 # A mongod opens only the data files of its own release and the one before.
 MONGODB_VERSION = "7.0"
 
 PACKAGES = {
-    "ollama": f"ollama {OLLAMA_VERSION}.*",
+    # The newest there is, since new models need it.
+    "ollama": "ollama >=0.24",
+    "llama-server": "llama.cpp >=9222 cpu*",
     "mongod": f"mongodb {MONGODB_VERSION}.*",
     "valkey-server": "valkey-server 9.*",
     "grpcurl": "grpcurl 1.9.*",
@@ -36,7 +37,7 @@ def gpu_maker() -> str | None:
 
 
 def find_or_fetch(name: str, home: Path) -> Path:
-    """The program on PATH, or else a pinned one, which is kept under `home`."""
+    """The program on PATH, or else a fetched one, which is kept under `home`."""
     found = shutil.which(name)
     if found and (name != "mongod" or _mongod_version(found) == MONGODB_VERSION):
         return Path(found)

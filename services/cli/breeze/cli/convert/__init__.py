@@ -1,0 +1,1 @@
+"""Turns a Hugging Face folder of safetensors into a GGUF file, which current Ollama needs."""
