@@ -8,6 +8,7 @@ import uvloop
 pytest.register_assert_rewrite("tests.fakes")
 
 from tests.fakes.mongod import mongod  # noqa: E402, F401
+from tests.fakes.people import company  # noqa: E402, F401
 from tests.fakes.processes import Stack  # noqa: E402
 from tests.fakes.search import FakeSearxng  # noqa: E402
 
@@ -24,7 +25,7 @@ hypothesis.settings.load_profile("quick")
 _SETTING = re.compile(
     r"(ACQUIRE|BREEZE|FETCH|GATEWAY|GRPC_TLS|LANGFUSE|MAX|METRICS|MODEL|MONGO|OLLAMA|OPENAI"
     r"|ORCHESTRATOR|OTEL|RATE_LIMIT|SEARCH|SEARXNG|SHUTDOWN|STORE|TAVILY|UI_MODEL)_.*"
-    r"|API_KEY|LOG_LEVEL",
+    r"|API_KEY|TOKENS_PER_DAY|LOG_LEVEL",
     re.IGNORECASE,
 )
 

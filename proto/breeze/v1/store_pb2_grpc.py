@@ -78,7 +78,7 @@ class UserServiceServicer:
     """
 
     def CreateUser(self, request, context):
-        """ALREADY_EXISTS if the email is taken.
+        """The first account is an admin. ALREADY_EXISTS if the email is taken.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

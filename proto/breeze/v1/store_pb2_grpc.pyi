@@ -38,7 +38,7 @@ class UserServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> UserServiceAsyncStub: ...
     CreateUser: _grpc.UnaryUnaryMultiCallable[_store_pb2.CreateUserRequest, _store_pb2.CreateUserResponse]
-    """ALREADY_EXISTS if the email is taken."""
+    """The first account is an admin. ALREADY_EXISTS if the email is taken."""
     VerifyUser: _grpc.UnaryUnaryMultiCallable[_store_pb2.VerifyUserRequest, _store_pb2.VerifyUserResponse]
     """UNAUTHENTICATED, alike for a wrong password and an unknown email. RESOURCE_EXHAUSTED after
     10 wrong guesses at one email in 5 minutes.
@@ -63,7 +63,7 @@ class UserServiceAsyncStub(UserServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateUser: _aio.UnaryUnaryMultiCallable[_store_pb2.CreateUserRequest, _store_pb2.CreateUserResponse]  # type: ignore[assignment]
-    """ALREADY_EXISTS if the email is taken."""
+    """The first account is an admin. ALREADY_EXISTS if the email is taken."""
     VerifyUser: _aio.UnaryUnaryMultiCallable[_store_pb2.VerifyUserRequest, _store_pb2.VerifyUserResponse]  # type: ignore[assignment]
     """UNAUTHENTICATED, alike for a wrong password and an unknown email. RESOURCE_EXHAUSTED after
     10 wrong guesses at one email in 5 minutes.
@@ -91,7 +91,7 @@ class UserServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _store_pb2.CreateUserRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_store_pb2.CreateUserResponse, _abc.Awaitable[_store_pb2.CreateUserResponse]]:
-        """ALREADY_EXISTS if the email is taken."""
+        """The first account is an admin. ALREADY_EXISTS if the email is taken."""
 
     @_abc_1.abstractmethod
     def VerifyUser(

@@ -13,7 +13,8 @@ from breeze.cli.errors import CommandError
 from breeze.common.settings import SettingsError
 
 # Each is a function, or a group of commands, in the module of the same name.
-_ON_DEMAND = ("up", "chat", "status", "health", "models")
+_OF_PEOPLE = ("users", "keys", "usage")
+_ON_DEMAND = ("up", "chat", "status", "health", "models", *_OF_PEOPLE)
 
 
 class _Commands(TyperGroup):
@@ -23,7 +24,8 @@ class _Commands(TyperGroup):
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in _ON_DEMAND:
             return super().get_command(ctx, cmd_name)
-        command = getattr(import_module(f"breeze.cli.{cmd_name}"), cmd_name)
+        package = "breeze.cli.people" if cmd_name in _OF_PEOPLE else "breeze.cli"
+        command = getattr(import_module(f"{package}.{cmd_name}"), cmd_name)
         if not isinstance(command, typer.Typer):
             function, command = command, typer.Typer(add_completion=False)
             command.command()(function)

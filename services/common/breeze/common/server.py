@@ -6,7 +6,7 @@ A servicer raises `BreezeError`. A streaming method is a coroutine that calls `c
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,13 +17,12 @@ from grpc_reflection.v1alpha import reflection
 from breeze.common.channels import KEEPALIVE, MESSAGE_SIZES
 from breeze.common.errors import (
     BreezeError,
-    Unauthenticated,
     error_code,
     handled,
     trailers,
     unexpected,
 )
-from breeze.common.keys import KEY_ACCEPTED, check_key
+from breeze.common.keys import check_key
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import ERRORS, REQUEST_SECONDS
 from breeze.common.settings import ServiceSettings, SettingsError
@@ -32,9 +31,11 @@ logger = logging.getLogger(__name__)
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Method = Callable[[Any, Context], Awaitable[Any]]
+# Takes a method's name and its request, and raises to refuse the call.
+Admit = Callable[[str, Any], Awaitable[None]]
 
 # These say nothing about a user's request, and would flood the log.
-_ROUTINE = {"GetStatus", "Relay", "SaveReply"}
+_ROUTINE = {"GetStatus", "Relay", "SaveReply", "ResolveKeys", "GetStandings", "RecordUsage"}
 
 
 def _refusal(error: BreezeError) -> "grpc.RpcMethodHandler[Any, Any]":
@@ -71,13 +72,22 @@ def reported(name: str, offered_id: str) -> Iterator[None]:
         )
 
 
-def _reporting(method: Method, name: str, offered_id: str, takes_stream: bool) -> Method:
-    async def call(request: object, context: Context) -> object:
+async def _admitted(requests: AsyncIterator[Any], name: str, admit: Admit) -> AsyncIterator[Any]:
+    async for request in requests:
+        await admit(name, request)
+        yield request
+
+
+def _reporting(
+    method: Method, name: str, offered_id: str, takes_stream: bool, admit: Admit
+) -> Method:
+    async def call(request: Any, context: Context) -> object:
         try:
             with reported(name, offered_id):
                 try:
                     if takes_stream:
-                        await context.send_initial_metadata([(KEY_ACCEPTED, "true")])
+                        return await method(_admitted(request, name, admit), context)
+                    await admit(name, request)
                     return await method(request, context)
                 except grpc.aio.InternalError:
                     # A write to a caller that has just gone.
@@ -91,9 +101,9 @@ def _reporting(method: Method, name: str, offered_id: str, takes_stream: bool) -
 
 
 class _Guard(grpc.aio.ServerInterceptor):
-    def __init__(self, keys: Sequence[str], unparsed: Sequence[str]) -> None:
+    def __init__(self, keys: Sequence[str], admit: Admit) -> None:
         self.keys = keys
-        self.unparsed = unparsed
+        self.admit = admit
 
     async def intercept_service(
         self, continuation: Callable[[Any], Awaitable[Any]], handler_call_details: Any
@@ -105,33 +115,26 @@ class _Guard(grpc.aio.ServerInterceptor):
         metadata = dict(handler_call_details.invocation_metadata)
         try:
             check_key(metadata.get("x-api-key", ""), self.keys)
-        except Unauthenticated as error:
+        except BreezeError as error:
             return _refusal(error)
         if service == reflection.SERVICE_NAME:
             return handler
-        if name in self.unparsed:
-            handler = handler._replace(request_deserializer=None)
         sides = (handler.request_streaming, handler.response_streaming)
         kind = "_".join("stream" if streaming else "unary" for streaming in sides)
         method = _reporting(
-            getattr(handler, kind), name, metadata.get("x-request-id", ""), sides[0]
+            getattr(handler, kind), name, metadata.get("x-request-id", ""), sides[0], self.admit
         )
         return handler._replace(**{kind: method})
 
 
 class Server:
-    """Add servicers to `grpc`, then call `start`. `services` are their full names.
+    """Add servicers to `grpc`, then call `start`. `services` are their full names."""
 
-    The methods named in `unparsed` get their request as bytes.
-    """
-
-    def __init__(
-        self, settings: ServiceSettings, services: Sequence[str], unparsed: Sequence[str] = ()
-    ) -> None:
+    def __init__(self, settings: ServiceSettings, services: Sequence[str], admit: Admit) -> None:
         self.settings = settings
         self.services = services
         self.grpc = grpc.aio.server(
-            interceptors=[_Guard(settings.api_key, unparsed)],
+            interceptors=[_Guard(settings.api_key, admit)],
             options=[
                 *MESSAGE_SIZES,
                 *KEEPALIVE,

@@ -106,6 +106,8 @@ class ServiceSettings(Settings):
     log_level: LowerCase[Literal["debug", "info", "warning", "error"]] = "info"
     shutdown_grace_seconds: float = Field(60, ge=0, allow_inf_nan=False)
     metrics_listen: Address | None = None
+    # The store's holds. An orchestrator's is for when the store has none, or there is no store.
+    tokens_per_day: int | None = Field(None, ge=0, lt=2**53)
     # A server offers TLS when it has a certificate; a client uses TLS when it has a CA.
     grpc_tls_cert: FilePath | None = None
     grpc_tls_key: FilePath | None = None

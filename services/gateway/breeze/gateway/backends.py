@@ -9,6 +9,7 @@ import grpc
 from breeze.common.channels import call_options
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
+from breeze.gateway.accounts import Accounts
 from breeze.gateway.rates import Rates
 from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.settings import GatewaySettings
@@ -25,6 +26,7 @@ class Backends:
     replicas: Replicas
     rates: Rates
     store: grpc.aio.Channel
+    accounts: Accounts
 
     def options(self, seconds: float) -> dict[str, Any]:
         return call_options(self.settings, seconds)

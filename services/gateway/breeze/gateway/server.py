@@ -10,6 +10,8 @@ import uvicorn
 
 from breeze.common.channels import open_channel
 from breeze.common.settings import SettingsError, split_address
+from breeze.common.watch import repeating
+from breeze.gateway.accounts import Accounts
 from breeze.gateway.app import create_app
 from breeze.gateway.backends import Backends
 from breeze.gateway.http.connection import Connection
@@ -54,9 +56,11 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
         await replicas.probe()
         following = asyncio.create_task(replicas.follow())
         stack.callback(following.cancel)
+        accounts = Accounts(store, settings)
+        await stack.enter_async_context(repeating(accounts.refresh))
 
         config = uvicorn.Config(
-            create_app(Backends(settings, replicas, rates, store)),
+            create_app(Backends(settings, replicas, rates, store, accounts)),
             http=Connection,
             ws="none",
             lifespan="off",

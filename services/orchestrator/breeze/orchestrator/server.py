@@ -21,6 +21,7 @@ from breeze.orchestrator.turns.runner import Turns
 from breeze.orchestrator.turns.store_client import StoreClient
 from breeze.orchestrator.turns.stored import StoredTurns
 from breeze.orchestrator.turns.tasks import Tasks
+from breeze.orchestrator.usage.meter import Meter
 from breeze.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server
 
 
@@ -34,6 +35,8 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         channel = open_channel(settings.store_target, settings)
         for resource in (tracer, catalog, fetcher, web, channel):
             stack.push_async_callback(resource.close)
+        meter = Meter(channel, settings)
+        await stack.enter_async_context(meter.running())
 
         queue = Queue(
             catalog.server.slots, settings.max_queued_turns, lambda: catalog.server.loaded
@@ -43,7 +46,7 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         stored = StoredTurns(turns, StoreClient(channel, settings), Tasks())
         service = OrchestratorService(settings, turns, stored, web.providers)
 
-        server = Server(settings, ["breeze.v1.OrchestratorService"])
+        server = Server(settings, ["breeze.v1.OrchestratorService"], meter.admit)
         add_OrchestratorServiceServicer_to_server(cast(Any, service), server.grpc)
 
         async def follow_catalog() -> None:

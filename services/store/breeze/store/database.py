@@ -60,7 +60,6 @@ class Database:
         self.conversations: Collection = data.conversations
         self.messages: Collection = data.chatmessages
         self.chunks: Collection = data.messagechunks
-        self.guesses: Collection = data.loginguesses
         # The journal is sequential, so a journaled write also secures those made before it.
         self.unjournaled_messages: Collection = self.messages.with_options(
             write_concern=WriteConcern(w=1, j=False)
@@ -68,8 +67,6 @@ class Database:
         self.indexed = False
         self._locks: WeakValueDictionary[ObjectId, asyncio.Lock] = WeakValueDictionary()
         self._indexes: list[tuple[Collection, list[IndexModel]]] = []
-        self.index(self.users, IndexModel("email", unique=True))
-        self.index(self.guesses, IndexModel("expiresAt", expireAfterSeconds=0))
         self.index(self.chunks, IndexModel(["conversationId", "messageId", "field", "n"]))
         latest = IndexModel([("user", 1), ("updatedAt", -1)])
         self.index(self.conversations, latest, where_present("plan.at", "planned"))

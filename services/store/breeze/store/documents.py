@@ -7,7 +7,6 @@ from bson import ObjectId
 
 from breeze.common.errors import Conflict, InvalidInput, NotFound
 from breeze.store.database import Document
-from breeze.v1 import store_pb2
 
 ATTEMPTS = 100
 
@@ -56,13 +55,3 @@ def stamped(fields: Document) -> Document:
 def times(document: Document) -> Document:
     created = document.get("createdAt") or document["_id"].generation_time
     return {"created_at": created, "updated_at": document.get("updatedAt") or created}
-
-
-def user_proto(user: Document) -> store_pb2.User:
-    return store_pb2.User(
-        id=str(user["_id"]),
-        name=user.get("name", ""),
-        email=user.get("email", ""),
-        is_demo=bool(user.get("isDemo")),
-        **times(user),
-    )

@@ -11,12 +11,13 @@ from breeze.common.errors import Unavailable
 from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
 from breeze.common.settings import SettingsError
-from breeze.store.accounts.users import Users
+from breeze.common.watch import repeating
 from breeze.store.conversations import versions
 from breeze.store.database import Database
+from breeze.store.people import People
 from breeze.store.rpc.conversations import ConversationService
+from breeze.store.rpc.people import PEOPLE_SERVICES, add_people_services
 from breeze.store.rpc.turns import TurnService
-from breeze.store.rpc.users import UserService
 from breeze.store.settings import StoreSettings
 from breeze.store.turns.leases import SWEEP_SECONDS, Leases
 from breeze.store.turns.replies import Replies
@@ -25,7 +26,7 @@ from breeze.v1 import store_pb2_grpc, turns_pb2_grpc
 
 logger = logging.getLogger(__name__)
 
-SERVICES = ("breeze.v1.UserService", "breeze.v1.ConversationService", "breeze.v1.TurnService")
+SERVICES = (*PEOPLE_SERVICES, "breeze.v1.ConversationService", "breeze.v1.TurnService")
 # Writers cannot save to a store that drains, so its followers would wait in vain.
 DRAIN_SECONDS = 5
 
@@ -34,7 +35,9 @@ DRAIN_SECONDS = 5
 async def serving(settings: StoreSettings) -> AsyncIterator[int]:
     """Yields the port. If MongoDB is down, the store starts anyway and waits for it."""
     with closing(Database(settings.mongo_uri)) as database:
-        server = Server(settings, SERVICES)
+        people = People(database, settings.tokens_per_day)
+        server = Server(settings, SERVICES, people.admit)
+        add_people_services(server, people)
         leases = _add_services(server, database)
         try:
             await database.make_indexes(then=upgrade)
@@ -53,7 +56,8 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
         port = await server.start(settings.store_listen)
         upkeep = asyncio.create_task(_keep_up(server, database, leases))
         try:
-            yield port
+            async with repeating(people.callers.refresh):
+                yield port
         finally:
             # While it drains, this store refuses saves: it must not take that for silence.
             upkeep.cancel()
@@ -63,7 +67,6 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
 
 def _add_services(server: Server, database: Database) -> Leases:
     replies, grpc = Replies(database), server.grpc
-    store_pb2_grpc.add_UserServiceServicer_to_server(UserService(database, Users(database)), grpc)
     store_pb2_grpc.add_ConversationServiceServicer_to_server(ConversationService(database), grpc)
     turns_pb2_grpc.add_TurnServiceServicer_to_server(TurnService(database, replies), grpc)
     return Leases(database, replies)

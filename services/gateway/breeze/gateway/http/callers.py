@@ -1,4 +1,7 @@
-"""Who is calling, and what they may call. Whoever holds the key is trusted to name the user."""
+"""Who is calling, and what they may call.
+
+Whoever holds the service key is trusted to name the user. A personal key names its owner.
+"""
 
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -6,10 +9,9 @@ from enum import Enum, auto
 from starlette.datastructures import Headers
 
 from breeze.common.errors import InvalidInput
-from breeze.common.keys import check_key
+from breeze.common.keys import check_key, is_personal
+from breeze.common.people import LONGEST_ID, not_for_personal_keys, plain_id
 from breeze.gateway.backends import Backends
-
-LONGEST_ID = 256
 
 
 @dataclass(frozen=True)
@@ -40,16 +42,21 @@ class Access(Enum):
     USER = auto()
     # The service key, for what is no one user's.
     SERVICE = auto()
+    # The service key and a user, for changes to the account.
+    ACCOUNT = auto()
+    # The service key, alone or with an admin. The store checks the role.
+    ADMIN = auto()
 
     @property
     def needs_user(self) -> bool:
-        return self is Access.USER
+        return self in (Access.USER, Access.ACCOUNT)
 
 
 @dataclass(frozen=True)
 class Caller:
     user_id: str = ""
     address: str = ""
+    has_personal_key: bool = False
 
     @property
     def allowance(self) -> str:
@@ -61,10 +68,15 @@ async def identify(headers: Headers, address: str, to: Backends) -> Caller:
     """The middleware calls this once, for every request but those to an open route."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     key = headers.get("x-api-key") or (token if scheme.lower() == "bearer" else "")
+    if is_personal(key, to.settings.api_key):
+        return Caller(await to.accounts.owner(key.strip(), address), address, has_personal_key=True)
     check_key(key, to.settings.api_key)
-    return Caller(USER_ID.read(headers), address)
+    await to.accounts.refuse_disabled(user_id := plain_id(USER_ID.read(headers)))
+    return Caller(user_id, address)
 
 
 def permit(caller: Caller, access: Access) -> None:
+    if caller.has_personal_key and access not in (Access.KEY, Access.USER):
+        raise not_for_personal_keys()
     if access.needs_user and not caller.user_id:
         raise InvalidInput("missing_user", "This route needs the user's id in X-User-Id.")

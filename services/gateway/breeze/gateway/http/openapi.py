@@ -67,6 +67,8 @@ def _entry(operation: Operation, schemas: Schema) -> Schema:
     for status in sorted(_refusals(operation)):
         refusal = Answer(Refusal, headers=[_RETRY_AFTER] if status in (429, 503) else [])
         responses[str(status)] = {"description": _REFUSALS[status], **_content(refusal, schemas)}
+    if operation.also:
+        responses[str(operation.also)] = responses[str(operation.status)]
     return entry | {"responses": responses}
 
 

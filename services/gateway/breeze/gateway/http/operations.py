@@ -45,6 +45,8 @@ class Operation:
     handler: Handler
     _: KW_ONLY
     status: int = 200
+    # A second status with the same answer.
+    also: int | None = None
     # The rate limit that a request spends.
     rate: str = ""
     headers: Sequence[Header] = ()

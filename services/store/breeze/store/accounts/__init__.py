@@ -1,1 +1,1 @@
-"""Users and their passwords."""
+"""Accounts: passwords, single sign-on, sessions, keys and their administration."""

@@ -1,78 +1,116 @@
-"""Password hashes, and the throttle on guessing."""
+"""Password hashes, fair turns at making them, and the throttle on guessing."""
 
 import asyncio
 import math
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
+from typing import TypeVar
 
 import bcrypt
+from pymongo import IndexModel
 
-from breeze.common.errors import InvalidInput, RateLimited, Unauthenticated
-from breeze.store.database import Collection
+from breeze.common.errors import RateLimited, Unauthenticated
+from breeze.common.fairness import Shares
+from breeze.store.accounts.fields import MAX_PASSWORD_BYTES
+from breeze.store.database import Database
 from breeze.store.documents import digest, now
 
+Result = TypeVar("Result")
+
 COST = 12
-MIN_CHARACTERS = 8
 MAX_GUESSES = 10
 GUESS_WINDOW = timedelta(minutes=5)
+MOST_WAITING = 1024
 
 
-def _secret(password: str) -> bytes:
-    # bcryptjs, which shares these hashes, cuts here; this library would raise.
-    return password.encode()[:72]
+def wrong_password() -> Unauthenticated:
+    return Unauthenticated("invalid_credentials", "The email or the password is wrong.")
+
+
+def _hash(password: str, salt: bytes) -> str:
+    return bcrypt.hashpw(password.encode(), salt).decode()
 
 
 def _matches(password: str, hashed: str) -> bool:
-    try:
-        return bcrypt.checkpw(_secret(password), hashed.encode())
-    except ValueError:
-        # No account, or one with no hash: take as long as a wrong password does.
-        bcrypt.hashpw(b"", bcrypt.gensalt(COST))
-        return False
+    with suppress(ValueError):
+        # bcryptjs, which made older hashes, cut a password here.
+        return bcrypt.checkpw(password.encode()[:MAX_PASSWORD_BYTES], hashed.encode())
+    return False
 
 
 class Passwords:
-    def __init__(self, guesses: Collection) -> None:
-        self._guesses = guesses
-        # A burst of logins must leave processor time for replies.
-        self._hashing = asyncio.Semaphore(2)
+    def __init__(self, database: Database) -> None:
+        self._guesses = database.collection("loginguesses")
+        database.index(self._guesses, IndexModel("expiresAt", expireAfterSeconds=0))
+        # One attempt at a time for an email, so that guesses sent all at once are counted too.
+        self._attempts = Shares("log-ins", size=4096, share=1, waiting=MOST_WAITING)
+        # A burst must leave processor time for replies, and a thread for anyone else's log-in.
+        self._threads = Shares("log-ins", size=2, share=1, waiting=MOST_WAITING)
+        # As long as the last one took.
+        self._hash_seconds = 0.25
 
-    async def fields(self, password: str) -> dict[str, str]:
+    async def fields(self, password: str, client: str) -> dict[str, str]:
         """What a user's document keeps of a new password."""
-        if len(password) < MIN_CHARACTERS:
-            raise InvalidInput(
-                "invalid_request", f"password must have at least {MIN_CHARACTERS} characters."
-            )
         salt = bcrypt.gensalt(COST)
-        async with self._hashing:
-            hashed = await asyncio.to_thread(bcrypt.hashpw, _secret(password), salt)
-        return {"password": hashed.decode(), "salt": salt.decode()}
+        hashed = await self._run(client, lambda: _hash(password, salt))
+        return {"password": hashed, "salt": salt.decode()}
 
-    async def check(self, email: str, password: str, hashed: str) -> None:
-        await self._count_guess(email)
-        async with self._hashing:
-            matches = await asyncio.to_thread(_matches, password, hashed)
-        if not matches:
-            raise Unauthenticated("invalid_credentials", "The email or the password is wrong.")
-        await self.forget_guesses(email)
+    async def check(self, email: str, password: str, hashed: str, client: str) -> None:
+        """`hashed` is empty if the email has no account, or the account no password."""
+        async with self._attempts.hold(f"email {email}"):
+            guessed = await self._refuse_guessing(email)
+            client = client or email
+            if hashed:
+                right = await self._run(client, lambda: _matches(password, hashed))
+            else:
+                right = await self._pretend(client)
+            if not right:
+                await asyncio.shield(self._count_guess(email))
+                raise wrong_password()
+            if guessed:
+                await self.forget_guesses(email)
 
     async def forget_guesses(self, email: str) -> None:
         await self._guesses.delete_one({"_id": digest(email)})
 
-    async def _count_guess(self, email: str) -> None:
-        """Counts before the check, so that guesses sent all at once are throttled too."""
+    async def _run(self, client: str, work: Callable[[], Result]) -> Result:
+        async with self._threads.hold(client):
+            started = time.monotonic()
+            running = asyncio.ensure_future(asyncio.to_thread(work))
+            try:
+                return await asyncio.shield(running)
+            finally:
+                # A thread cannot be stopped, so it keeps its place when its caller has gone.
+                await asyncio.wait([running])
+                self._hash_seconds = time.monotonic() - started
+
+    async def _pretend(self, client: str) -> bool:
+        """Takes as long as a wrong password, but invented emails keep no thread from anyone."""
+        async with self._threads.hold(client):
+            pass
+        await asyncio.sleep(self._hash_seconds)
+        return False
+
+    async def _refuse_guessing(self, email: str) -> bool:
+        """Whether there have been wrong guesses."""
         moment = now()
-        running = {"$gt": ["$expiresAt", moment]}
-        counted = {
-            "count": {"$cond": [running, {"$add": ["$count", 1]}, 1]},
-            "expiresAt": {"$cond": [running, "$expiresAt", moment + GUESS_WINDOW]},
-        }
-        guesses = await self._guesses.find_one_and_update(
-            {"_id": digest(email)}, [{"$set": counted}], upsert=True, return_document=True
-        )
-        if guesses["count"] > MAX_GUESSES:
+        guesses = await self._guesses.find_one({"_id": digest(email), "expiresAt": {"$gt": moment}})
+        if guesses and guesses["count"] >= MAX_GUESSES:
             wait = math.ceil((guesses["expiresAt"] - moment).total_seconds())
             raise RateLimited(
                 "rate_limited",
                 f"Too many wrong passwords for this account. Try again in {wait} s.",
                 retry_after=wait,
             )
+        return guesses is not None
+
+    async def _count_guess(self, email: str) -> None:
+        moment = now()
+        running = {"$gt": ["$expiresAt", moment]}
+        counted = {
+            "count": {"$cond": [running, {"$add": ["$count", 1]}, 1]},
+            "expiresAt": {"$cond": [running, "$expiresAt", moment + GUESS_WINDOW]},
+        }
+        await self._guesses.update_one({"_id": digest(email)}, [{"$set": counted}], upsert=True)

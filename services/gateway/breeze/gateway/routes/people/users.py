@@ -16,18 +16,22 @@ from breeze.v1.store_pb2_grpc import UserServiceStub
 
 routes = Routes()
 
-Password = Annotated[str, doc("A new password.", minLength=8)]
+Password = Annotated[str, doc("A new password, of at most 72 bytes.", minLength=8)]
+Client = Annotated[str, doc("Where the person is, such as the browser's address.")]
 
 
 class Credentials(Record):
     email: str
     password: str
+    client: Client | None = None
 
 
 class NewUser(Record):
     name: str
     email: str
     password: Password
+    only_if_first: Annotated[bool, doc("Refuse if there is an account already.")] | None = None
+    client: Client | None = None
 
 
 class UserChange(Record):
@@ -35,6 +39,7 @@ class UserChange(Record):
     email: str | None = None
     password: Password | None = None
     current_password: Annotated[str, doc("If sent, it must be right.")] | None = None
+    instructions: Annotated[str, doc("For the model, in every turn.")] | None = None
 
 
 class User(Record):
@@ -44,6 +49,12 @@ class User(Record):
     is_demo: bool
     created_at: Time
     updated_at: Time
+    role: Annotated[str, doc("user or admin.")]
+    disabled: bool
+    instructions: str
+    tokens_per_day: Annotated[int | None, doc("Null means TOKENS_PER_DAY.")]
+    has_password: bool
+    sso: Annotated[str, doc("Single sign-on: none, invited or linked.")]
 
 
 class ExportedConversation(Conversation, kw_only=True):
@@ -56,8 +67,20 @@ class Export(Record):
 
 
 def user(found: pb.User) -> User:
-    times = time(found.created_at), time(found.updated_at)
-    return User(found.id, found.name, found.email, found.is_demo, *times)
+    return User(
+        id=found.id,
+        name=found.name,
+        email=found.email,
+        is_demo=found.is_demo,
+        created_at=time(found.created_at),
+        updated_at=time(found.updated_at),
+        role=found.role,
+        disabled=found.disabled,
+        instructions=found.instructions,
+        tokens_per_day=found.tokens_per_day if found.HasField("tokens_per_day") else None,
+        has_password=found.has_password,
+        sso=found.sso,
+    )
 
 
 @routes.add("POST /users", Access.SERVICE, status=201, refusals=[409])
@@ -81,18 +104,19 @@ async def get_user(call: Call) -> User:
     return user((await call.to.ask_store(UserServiceStub(call.to.store).GetUser, asked)).user)
 
 
-@routes.add("PATCH /users/me", Access.USER, refusals=[409, 429])
+@routes.add("PATCH /users/me", Access.ACCOUNT, refusals=[409, 429])
 async def update_user(call: Call, body: UserChange) -> User:
     """Change the profile or the password"""
     asked = pb.UpdateUserRequest(user_id=call.user_id, **asdict(body))
     return user((await call.to.ask_store(UserServiceStub(call.to.store).UpdateUser, asked)).user)
 
 
-@routes.add("DELETE /users/me", Access.USER)
+@routes.add("DELETE /users/me", Access.ACCOUNT)
 async def delete_user(call: Call) -> None:
     """Erase everything"""
     asked = pb.DeleteUserRequest(user_id=call.user_id)
     await call.to.ask_store(UserServiceStub(call.to.store).DeleteUser, asked)
+    call.to.accounts.forget(call.user_id)
 
 
 @routes.add("GET /users/me/export", Access.USER)

@@ -1,0 +1,1 @@
+"""`breeze users`, `breeze keys` and `breeze usage`."""

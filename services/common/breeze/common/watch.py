@@ -1,0 +1,115 @@
+"""Answers that are kept fresh in the background, so that a request seldom waits for one."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Generic, TypeVar
+
+from breeze.common.errors import BreezeError
+
+logger = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+REFRESH_SECONDS = 1.0
+IDLE_SECONDS = 15 * 60
+MOST_NAMES = 10_000
+NAMES_PER_FETCH = 500
+PATIENCE_SECONDS = 0.5
+
+
+@asynccontextmanager
+async def repeating(step: Callable[[], Awaitable[None]]) -> AsyncIterator[None]:
+    """Takes `step` every second for as long as the block runs, whether or not it fails."""
+
+    async def repeat() -> None:
+        while True:
+            await asyncio.sleep(REFRESH_SECONDS)
+            try:
+                with suppress(BreezeError):
+                    await step()
+            except Exception:
+                logger.exception("upkeep failed")
+
+    task = asyncio.create_task(repeat())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+class Watch(Generic[Value]):
+    """The values of the names that were asked for lately. While `fetch` fails, the last ones hold.
+
+    `fetch` leaves out a name that has no value.
+    """
+
+    def __init__(self, fetch: Callable[[list[str]], Awaitable[Mapping[str, Value]]]) -> None:
+        self._fetch = fetch
+        self._values: dict[str, Value | None] = {}
+        # When each was last asked for, oldest first.
+        self._asked: dict[str, float] = {}
+        self._failing = False
+
+    def known(self, name: str) -> Value | None:
+        if (value := self._values.get(name)) is not None:
+            self._touch(name)
+        return value
+
+    async def look_up(self, name: str) -> Value | None:
+        """Fails with `fetch`. A name with no value is not kept."""
+        if (value := (await self._fetch([name])).get(name)) is not None:
+            self._values[name] = value
+            self._touch(name)
+        return value
+
+    async def guess(self, name: str) -> Value | None:
+        """Never fails. It waits briefly for a name that is new, and not at all during an outage."""
+        self._touch(name)
+        if name not in self._values and not self._failing:
+            try:
+                async with asyncio.timeout(PATIENCE_SECONDS):
+                    found = await self._fetch([name])
+            except (BreezeError, TimeoutError):
+                self._failing = True
+            else:
+                self._values.setdefault(name, found.get(name))
+                self._touch(name)
+        return self._values.get(name)
+
+    async def refresh(self) -> None:
+        """The values change all at once, as it returns."""
+        idle_since = time.monotonic() - IDLE_SECONDS
+        while self._asked and next(iter(self._asked.values())) < idle_since:
+            self._drop_oldest()
+        names, found = list(self._asked), dict[str, Value]()
+        try:
+            for start in range(0, len(names), NAMES_PER_FETCH):
+                found |= await self._fetch(names[start : start + NAMES_PER_FETCH])
+        except BreezeError:
+            self._failing = True
+            raise
+        self._failing = False
+        self._values |= {name: found.get(name) for name in names if name in self._asked}
+
+    def forget(self, name: str) -> None:
+        self._values.pop(name, None)
+
+    def forget_where(self, condition: Callable[[Value], bool]) -> None:
+        for name, value in list(self._values.items()):
+            if value is not None and condition(value):
+                del self._values[name]
+
+    def _touch(self, name: str) -> None:
+        self._asked.pop(name, None)
+        self._asked[name] = time.monotonic()
+        if len(self._asked) > MOST_NAMES:
+            self._drop_oldest()
+
+    def _drop_oldest(self) -> None:
+        name = next(iter(self._asked))
+        del self._asked[name]
+        self.forget(name)

@@ -1,0 +1,1 @@
+"""What each user has used, and whether they may go on."""

@@ -1,0 +1,1 @@
+"""The tokens that users have used, and their quotas."""
