@@ -41,6 +41,7 @@ class CompletionRequest(_message.Message):
     TIMEZONE_FIELD_NUMBER: _builtins.int
     TOOLS_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
     message: _builtins.str
     """May be empty only beside an image or a file."""
     thinking: _builtins.bool
@@ -66,6 +67,8 @@ class CompletionRequest(_message.Message):
     """An IANA name, which decides what "today" is."""
     tools: _builtins.bool
     """False offers no MCP tool."""
+    repeated: _builtins.bool
+    """The turn may have run before, on another replica, so no tool that writes is run."""
     @_builtins.property
     def history(self) -> _containers.RepeatedCompositeFieldContainer[_chat_pb2.HistoryMessage]:
         """Oldest first; at most 10,000."""
@@ -98,10 +101,11 @@ class CompletionRequest(_message.Message):
         timezone: _builtins.str | None = ...,
         tools: _builtins.bool | None = ...,
         files: _abc.Iterable[_builtins.str] | None = ...,
+        repeated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_always_search", b"_always_search", "_genui", b"_genui", "_max_tokens", b"_max_tokens", "_model", b"_model", "_response_format_json", b"_response_format_json", "_system", b"_system", "_temperature", b"_temperature", "_thinking", b"_thinking", "_timezone", b"_timezone", "_tools", b"_tools", "_web_search", b"_web_search", "always_search", b"always_search", "genui", b"genui", "max_tokens", b"max_tokens", "model", b"model", "response_format_json", b"response_format_json", "system", b"system", "temperature", b"temperature", "thinking", b"thinking", "timezone", b"timezone", "tools", b"tools", "web_search", b"web_search"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_always_search", b"_always_search", "_genui", b"_genui", "_max_tokens", b"_max_tokens", "_model", b"_model", "_response_format_json", b"_response_format_json", "_system", b"_system", "_temperature", b"_temperature", "_thinking", b"_thinking", "_timezone", b"_timezone", "_tools", b"_tools", "_web_search", b"_web_search", "always_search", b"always_search", "files", b"files", "genui", b"genui", "history", b"history", "images", b"images", "max_tokens", b"max_tokens", "message", b"message", "model", b"model", "response_format_json", b"response_format_json", "session_id", b"session_id", "system", b"system", "temperature", b"temperature", "thinking", b"thinking", "timezone", b"timezone", "tools", b"tools", "user_id", b"user_id", "web_search", b"web_search"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_always_search", b"_always_search", "_genui", b"_genui", "_max_tokens", b"_max_tokens", "_model", b"_model", "_response_format_json", b"_response_format_json", "_system", b"_system", "_temperature", b"_temperature", "_thinking", b"_thinking", "_timezone", b"_timezone", "_tools", b"_tools", "_web_search", b"_web_search", "always_search", b"always_search", "files", b"files", "genui", b"genui", "history", b"history", "images", b"images", "max_tokens", b"max_tokens", "message", b"message", "model", b"model", "repeated", b"repeated", "response_format_json", b"response_format_json", "session_id", b"session_id", "system", b"system", "temperature", b"temperature", "thinking", b"thinking", "timezone", b"timezone", "tools", b"tools", "user_id", b"user_id", "web_search", b"web_search"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__always_search: _TypeAlias = _typing.Literal["always_search"]  # noqa: Y015
     _WhichOneofArgType__always_search: _TypeAlias = _typing.Literal["_always_search", b"_always_search"]  # noqa: Y015
