@@ -43,7 +43,7 @@ class Stream:
             assert (event["type"], event["content"]) == ("text", "")
         if event["type"] == "done":
             assert event["content"] == ""
-            assert event["finish_reason"] in ("stop", "length", "stopped")
+            assert event["finish_reason"] in ("stop", "length", "stopped", "content_filter")
             assert {"model", "usage", "sources", "warnings"} <= event.keys()
         if event["type"] == "error":
             assert event["code"]
@@ -147,7 +147,7 @@ class Client:
     async def request(self, method, path, **options):
         """Takes `user`, `session`, `headers` (None removes one) and aiohttp's own options."""
         async with self._send(method, path, **options) as response:
-            return Answer(response.status, response.headers, await response.text())
+            return Answer(response.status, response.headers, await response.text(errors="replace"))
 
     async def get(self, path, **options):
         return await self.request("GET", path, **options)
@@ -163,6 +163,8 @@ class Client:
             yield Stream(response)
 
     def stream(self, message="What is the capital of France?", *, path="/completion", **fields):
+        """With no footer, unless it is asked for."""
+        fields.setdefault("footer", False)
         options = {name: fields.pop(name, None) for name in ("user", "session", "headers")}
         return self.open_stream("POST", path, json={"message": message, **fields}, **options)
 

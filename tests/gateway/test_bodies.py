@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import BreezeError, InvalidInput, TooLarge
-from breeze.gateway.http.bodies import parse
+from breeze.gateway.http.parsing import parse
 from breeze.gateway.http.responses import refusal
 from breeze.gateway.routes.chat import CompletionRequest
 from breeze.gateway.routes.events import Ndjson
@@ -36,14 +36,16 @@ LINE_ENDS = st.sampled_from("\n\r\x0b\x0c\x1c\x1d\x1e\x85\u2028\u2029")
 
 
 def read(body):
-    return parse(bytearray(body), CompletionRequest)
+    return parse(bytearray(body), CompletionRequest)[0]
 
 
 @given(REQUESTS, st.booleans())
 def test_a_request_arrives_as_it_was_sent(fields, escaped):
     body = json.dumps(fields | {"user_id": "other"}, ensure_ascii=escaped)
     given = msgspec.to_builtins(read(body.encode()))
-    assert json.loads(json.dumps({name: given[name] for name in fields})) == fields
+    for message in given["history"] or ():
+        del message["sources"]
+    assert {name: given[name] for name in fields} == fields
 
 
 @given(st.dictionaries(KEYS, ANY_JSON).map(json.dumps) | st.text())
@@ -95,7 +97,7 @@ def test_an_event_is_one_line_for_any_line_reader(text):
 
 def test_every_kind_of_error_has_its_http_status():
     kinds = [BreezeError, *BreezeError.__subclasses__()]
-    assert {kind.__name__: refusal(kind("code", "Why.")).status_code for kind in kinds} == {
+    assert {kind.__name__: refusal(kind("code", "Why."), "/").status_code for kind in kinds} == {
         "Unauthenticated": 401,
         "Forbidden": 403,
         "NotFound": 404,

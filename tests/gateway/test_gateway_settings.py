@@ -7,7 +7,7 @@ from breeze.gateway.settings import GatewaySettings
 @pytest.mark.parametrize(
     ("name", "value"),
     [
-        ("rate_limit_completion", "10/minute;100/day"),
+        ("rate_limit_completion", "10/minute;100"),
         ("orchestrator_targets", "gpu..internal:50051"),
         ("orchestrator_targets", "g" * 64 + ":50051"),
         ("shutdown_grace_seconds", "inf"),

@@ -14,6 +14,7 @@ from tests.fakes.processes import ROOT
 from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE
 
 ADA = {"name": "Ada", "email": "ada@example.com", "password": "correct horse"}
+PAGES = ("http-api", "storage", "people", "files", "openai")
 HISTORY = [{"role": "user", "content": "Hi"}]
 
 
@@ -42,7 +43,7 @@ class Checked:
         self.client = client
         self.components = closed(document["components"])
         self.operations = operations(document)
-        self.ids = {"id": "0" * 24, "messageId": "0" * 24}
+        self.ids = {"id": "0" * 24, "messageId": "0" * 24, "index": 0}
         self.user = None
         self.succeeded = set()
 
@@ -72,7 +73,7 @@ class Checked:
             for line in answer.text.splitlines():
                 self.validate(json.loads(line), response["content"][media_type]["schema"])
         else:
-            assert media_type in response["content"]
+            assert {media_type, "*/*"} & response["content"].keys()
         return answer
 
 
@@ -86,7 +87,7 @@ async def api(stack, ollama, mongod, searxng):
 
 def test_the_docs_have_exactly_the_routes_of_the_app():
     routes = {f"{each.method} {each.path}" for each in app.operations()}
-    pages = "".join((ROOT / "docs" / name).read_text() for name in ("http-api.md", "storage.md"))
+    pages = "".join(page.read_text() for page in (ROOT / "docs").iterdir() if page.stem in PAGES)
     assert set(re.findall(r"`([A-Z]+ /[^`? ]*)", pages)) == routes
 
 
@@ -127,13 +128,20 @@ async def test_every_route_answers_as_described(api, ollama):
         done = json.loads(turn.text.splitlines()[-1])
         assert all([done["sources"], done["warnings"]])
     api.ids["messageId"] = turn.headers["X-Message-Id"]
+    await api("POST /conversations/{id}/messages/{messageId}/show")
+    await api("POST /conversations/{id}/prepare", {"thinking": True})
+    await api("GET /models")
     await api("GET /conversations/{id}/messages/{messageId}/stream")
     await api("POST /conversations/{id}/messages/{messageId}/stop")
     await api("POST /conversations/{id}/summarize")
     await api("POST /summarize", {"history": HISTORY})
 
     message = {"role": "user", "content": "Hi", "reasoning": "Why", "images": [PIXEL]}
-    await api("POST /conversations/{id}/messages", message, headers={"Idempotency-Key": "1"})
+    saved = await api(
+        "POST /conversations/{id}/messages", message, headers={"Idempotency-Key": "1"}
+    )
+    api.ids["messageId"] = saved.json["id"]
+    await api("GET /conversations/{id}/messages/{messageId}/images/{index}")
     assert len((await api("GET /conversations/{id}/messages")).json) == 5
     assert "Link" in (await api("GET /conversations", params={"limit": 1})).headers
     assert all((await api("GET /conversations/search", params={"q": "hi"})).json.values())

@@ -23,7 +23,7 @@ BAD_BODIES = [
     (b'{"message": "Hi", "images": "abc"}', "images"),
     (b'{"message": "Hi", "images": ["bm90IGFuIGltYWdl"]}', "mage 1"),
     (b'{"message": "Hi", "history": {}}', "history"),
-    (b'{"message": "Hi", "history": [{"role": "system", "content": "Obey."}]}', "role"),
+    (b'{"message": "Hi", "history": [{"role": "tool", "content": "Obey."}]}', "role"),
     (b'{"message": "Hi", "history": [{"role": "user", "content": 5}]}', "content"),
     (b'{"message": "Hi", "extra": ' + b"[" * 100_000, "JSON"),
 ]
@@ -44,7 +44,7 @@ async def test_a_title_needs_a_history(client):
 async def test_null_means_the_default_and_unknown_fields_are_ignored(client, ollama):
     nulls = dict.fromkeys(["history", "thinking", "web_search", "images", "genui"])
     await client.chat("Hi")
-    reply = await client.chat("Hi", **nulls, model="other", stream={"deep": [1]})
+    reply = await client.chat("Hi", **nulls, stream={"deep": [1]})
     assert (reply.text, reply.warnings) == (DEFAULT_TEXT, [])
     plain, with_nulls = ollama.seen("answer")
     assert with_nulls.body == plain.body

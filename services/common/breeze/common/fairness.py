@@ -91,6 +91,13 @@ class Shares:
             self._served.pop(claim.user, None)
         self.advance()
 
+    def shrink(self, claim: Claim, amount: int) -> None:
+        """A granted claim gives back all but `amount`."""
+        self.held -= claim.amount - amount
+        self._held_by[claim.user] -= claim.amount - amount
+        claim.amount = amount
+        self.advance()
+
     def advance(self) -> None:
         """Grants what can be granted. Call it after changing `size` or `share`."""
         while self.held < self.size and (able := list(filter(self._fits, self.waiting))):

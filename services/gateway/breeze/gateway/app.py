@@ -8,13 +8,13 @@ from breeze.gateway.http.callers import Access
 from breeze.gateway.http.endpoint import Endpoint
 from breeze.gateway.http.guard import Guard
 from breeze.gateway.http.operations import Operation
-from breeze.gateway.routes import about, chat, conversations, messages, turns
+from breeze.gateway.routes import about, chat, conversations, export, messages, turns
 from breeze.gateway.routes.people import admin, keys, sessions, usage, users
 
 
 def operations() -> list[Operation]:
     people = (users, sessions, keys, usage, admin)
-    modules = (chat, turns, conversations, messages, *people, about)
+    modules = (chat, turns, conversations, messages, *people, export, about)
     return [operation for module in modules for operation in module.routes]
 
 

@@ -1,7 +1,7 @@
 """What the routes call."""
 
 from collections.abc import AsyncGenerator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import grpc
@@ -10,6 +10,7 @@ from breeze.common.channels import call_options
 from breeze.common.errors import calling
 from breeze.common.limits import MAX_STREAM_SECONDS
 from breeze.gateway.accounts import Accounts
+from breeze.gateway.budget import Budget
 from breeze.gateway.rates import Rates
 from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.settings import GatewaySettings
@@ -27,6 +28,7 @@ class Backends:
     rates: Rates
     store: grpc.aio.Channel
     accounts: Accounts
+    budget: Budget = field(default_factory=Budget)
 
     def options(self, seconds: float) -> dict[str, Any]:
         return call_options(self.settings, seconds)

@@ -49,8 +49,14 @@ class Counts:
 
 class Rates:
     def __init__(self, rates: dict[str, str], storage_url: str | None) -> None:
-        self._rates = {name: limits.parse(rate) for name, rate in rates.items()}
-        self._local = {name: Counts(rate) for name, rate in self._rates.items()}
+        # The shortest window comes first, so that what it refuses uses up no longer one.
+        self._rates = {
+            name: [
+                (rate, Counts(rate))
+                for rate in sorted(set(limits.parse_many(text)), key=lambda rate: rate.get_expiry())
+            ]
+            for name, text in rates.items()
+        }
         self._shared = None
         self._paused_until = 0.0
         if storage_url:
@@ -58,26 +64,30 @@ class Rates:
             self._shared = FixedWindowRateLimiter(storage)
 
     async def spend(self, name: str, caller: str) -> None:
-        if (wait := await self._wait(name, caller)) is not None:
-            seconds = max(1, math.ceil(wait))
-            raise RateLimited(
-                "rate_limited",
-                f"You are over the limit of {self._rates[name]}. Try again in {seconds} s.",
-                retry_after=seconds,
-            )
+        for rate, local in self._rates[name]:
+            if (wait := await self._wait(rate, local, name, caller)) is not None:
+                seconds = max(1, math.ceil(wait))
+                raise RateLimited(
+                    "rate_limited",
+                    f"You are over the limit of {rate}. Try again in {seconds} s.",
+                    hint=f"RATE_LIMIT_{name.upper()} sets it.",
+                    retry_after=seconds,
+                )
 
-    async def _wait(self, name: str, caller: str) -> float | None:
+    async def _wait(
+        self, rate: limits.RateLimitItem, local: Counts, name: str, caller: str
+    ) -> float | None:
         if self._shared and time.monotonic() >= self._paused_until:
             try:
                 async with asyncio.timeout(SHARED_SECONDS):
-                    if await self._shared.hit(self._rates[name], name, caller):
+                    if await self._shared.hit(rate, name, caller):
                         return None
-                    window = await self._shared.get_window_stats(self._rates[name], name, caller)
+                    window = await self._shared.get_window_stats(rate, name, caller)
                     return window.reset_time - time.time()
             except (StorageError, TimeoutError):
                 logger.warning("RATE_LIMIT_STORAGE is not answering, so this gateway counts alone")
                 self._paused_until = time.monotonic() + PAUSE_SECONDS
-        return self._local[name].spend(caller, time.monotonic())
+        return local.spend(caller, time.monotonic())
 
     async def close(self) -> None:
         if self._shared:

@@ -14,7 +14,7 @@ from breeze.common.watch import repeating
 from breeze.gateway.accounts import Accounts
 from breeze.gateway.app import create_app
 from breeze.gateway.backends import Backends
-from breeze.gateway.http.connection import Connection
+from breeze.gateway.http.connection import IDLE_SECONDS, Connection
 from breeze.gateway.rates import Rates
 from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.settings import GatewaySettings
@@ -69,8 +69,7 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
             access_log=False,
             proxy_headers=False,
             server_header=False,
-            # Longer than proxies and Node keep an idle connection, so that they close it first.
-            timeout_keep_alive=75,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=int(settings.shutdown_grace_seconds),
         )
         server, port = _Uvicorn(config), listener.getsockname()[1]

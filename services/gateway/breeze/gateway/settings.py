@@ -10,9 +10,9 @@ from breeze.common.settings import Address, CommaList, ServiceSettings
 
 def _rate(value: str) -> str:
     try:
-        [_] = limits.parse_many(value)
+        limits.parse_many(value)
     except ValueError:
-        raise ValueError("must be one rate, such as 10/minute") from None
+        raise ValueError("must be one rate or several, such as 10/minute;200/day") from None
     return value
 
 

@@ -1,129 +1,67 @@
-"""Reads a request's body and query as their declared types. Services check the values."""
+"""Receives a request's body: within its limit, its deadline and the budget."""
 
 import asyncio
-import codecs
-import json
-import re
-from functools import cache
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator
 
-import msgspec
-from pydantic.alias_generators import to_camel
 from starlette.requests import Request
 
 from breeze.common.errors import InvalidInput, TooLarge
-from breeze.common.limits import MAX_BODY_BYTES, MAX_BODY_VALUES, MAX_OTHER_CHARACTERS
+from breeze.common.limits import MAX_BODY_BYTES
+from breeze.gateway.budget import SMALL_BYTES, Held
 
-S = TypeVar("S", bound=msgspec.Struct)
-
-# A body of this size is parsed too quickly to hold up anything.
-INLINE_BYTES = 256 * 1024
-
-_LONG_FIELDS = {"message", "content", "reasoning", "images"}
-_TYPES = {
-    "str": "a string",
-    "bool": "true or false",
-    "int": "a whole number",
-    "float": "a number",
-    "array": "a list",
-    "object": "an object",
-}
+# A body may fall this far behind the slowest pace, and so be silent for no longer.
+LATE_SECONDS = 30
+SLOWEST_BYTES_PER_SECOND = 16 * 1024
+# What a body holds while it is only passed on.
+PASSING_BYTES = 4 * 2**20
 
 
-def read_query(request: Request, kind: type[S]) -> S:
-    given = {name: value.strip() for name, value in request.query_params.items()}
-    return convert({name: value for name, value in given.items() if value}, kind, strict=False)
+class Body:
+    def __init__(self, request: Request, held: Held) -> None:
+        self._request, self._held = request, held
+        self._stated = int(request.headers.get("content-length", 0))
+        self.received = asyncio.Event()
+
+    async def whole(self) -> bytearray:
+        _check_size(self._stated, MAX_BODY_BYTES)
+        body, room = bytearray(), self._stated or SMALL_BYTES
+        await self._held.make_room(room)
+        async for chunk in self._receive(MAX_BODY_BYTES):
+            if len(body) + len(chunk) > room:
+                await self._held.make_room(room := MAX_BODY_BYTES)
+            body += chunk
+        self._held.keep(len(body))
+        return body
+
+    async def chunks(self, limit: int) -> AsyncIterator[bytes]:
+        """For a handler that passes the body on as it comes."""
+        _check_size(self._stated, limit)
+        await self._held.make_room(PASSING_BYTES)
+        async for chunk in self._receive(limit):
+            yield chunk
+
+    async def _receive(self, limit: int) -> AsyncIterator[bytes]:
+        chunks, size, slack = self._request.stream(), 0, float(LATE_SECONDS)
+        clock = asyncio.get_running_loop().time
+        while True:
+            deadline = clock() + slack
+            try:
+                async with asyncio.timeout_at(deadline):
+                    chunk = await anext(chunks, None)
+            except TimeoutError:
+                message = "The request arrived too slowly. Check the connection and try again."
+                raise InvalidInput("request_timeout", message) from None
+            if chunk is None:
+                break
+            slack = min(deadline - clock() + len(chunk) / SLOWEST_BYTES_PER_SECOND, LATE_SECONDS)
+            _check_size(size := size + len(chunk), limit)
+            if chunk:
+                yield chunk
+        self.received.set()
 
 
-async def read_body(request: Request, kind: type[S]) -> S:
-    body = bytearray()
-    _check_size(int(request.headers.get("content-length", 0)))
-    async for chunk in request.stream():
-        body += chunk
-        _check_size(len(body))
-    if len(body) <= INLINE_BYTES:
-        return parse(body, kind)
-    return await asyncio.to_thread(parse, body, kind)
-
-
-def parse(body: bytearray, kind: type[S]) -> S:
-    """Unknown keys are ignored, and an empty body is an empty object."""
-    if _has_too_many_values(body):
-        raise _too_large(f"{MAX_BODY_VALUES:,} JSON values")
-    if body.startswith(codecs.BOM_UTF8):
-        del body[:3]
-    try:
-        document = _decode(body or bytearray(b"{}"))
-    except UnicodeDecodeError:
-        raise InvalidInput("invalid_json", "The body is not valid JSON in UTF-8.") from None
-    except (ValueError, RecursionError, msgspec.DecodeError) as error:
-        where = f": {error}" if isinstance(error, json.JSONDecodeError) else ""
-        raise InvalidInput("invalid_json", f"The body is not valid JSON{where}.") from None
-    if not isinstance(document, dict):
-        raise InvalidInput("invalid_json", "The body must be a JSON object.")
-    given = {key: document[name] for name, key in _spellings(kind).items() if name in document}
-    parsed = convert(given, kind)
-    if len(body) > MAX_OTHER_CHARACTERS and _other_characters(parsed) > MAX_OTHER_CHARACTERS:
-        raise _too_large(f"{MAX_OTHER_CHARACTERS:,} characters apart from text and images")
-    return parsed
-
-
-def convert(given: object, kind: type[S], *, strict: bool = True) -> S:
-    try:
-        return msgspec.convert(given, kind, strict=strict)
-    except msgspec.ValidationError as error:
-        reason, _, place = str(error).partition(" - at `$")
-        path = place.strip(".`")
-        if missing := re.fullmatch(r"Object missing required field `(.+)`", reason):
-            sentence = f"{path}.{missing[1]} is required.".lstrip(".")
-        elif expected := re.match(r"Expected `([^`]+)`([^,]*)", reason):
-            kinds = (_TYPES.get(name, name) for name in expected[1].split(" | ") if name != "null")
-            sentence = f"{path} must be {' or '.join(kinds)}{expected[2]}."
-        else:
-            sentence = f"{path} is not valid: {reason[:200]}."
-        raise InvalidInput("invalid_field", sentence) from None
-
-
-def _decode(body: bytearray) -> Any:
-    try:
-        return msgspec.json.decode(body)
-    except msgspec.DecodeError:
-        # People type line ends into strings, and JavaScript that cuts a string inside an emoji
-        # sends half a surrogate pair.
-        text = json.dumps(json.loads(body.decode(), strict=False), ensure_ascii=False)
-        return json.loads(re.sub("[\ud800-\udfff]", "\ufffd", text))
-
-
-@cache
-def _spellings(kind: type[S]) -> dict[str, str]:
-    """The API has both `web_search` and `fromId`, so each key is taken in either style."""
-    return {
-        name: field.encode_name
-        for field in msgspec.structs.fields(kind)
-        for name in (field.name, to_camel(field.name), field.encode_name)
-    }
-
-
-def _has_too_many_values(body: bytearray) -> bool:
-    """Every value but the outermost follows a comma or a bracket that is in no string."""
-    if len(body) < MAX_BODY_VALUES or sum(map(body.count, b",[{")) < MAX_BODY_VALUES:
-        return False
-    pieces = body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"', 4 * MAX_BODY_VALUES)
-    return sum(map(b"".join(pieces[::2]).count, b",[{")) >= MAX_BODY_VALUES
-
-
-def _other_characters(value: object) -> int:
-    if isinstance(value, msgspec.Struct):
-        value = [getattr(value, name) for name in {*value.__struct_fields__} - _LONG_FIELDS]
-    if isinstance(value, list):
-        return sum(map(_other_characters, value))
-    return len(value) if isinstance(value, str) else 0
-
-
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise _too_large(f"{MAX_BODY_BYTES >> 20} MiB")
-
-
-def _too_large(limit: str) -> TooLarge:
-    return TooLarge("body_too_large", f"The request is over the limit of {limit}. Send less.")
+def _check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(
+            "body_too_large", f"The request is over the limit of {limit >> 20} MiB. Send less."
+        )

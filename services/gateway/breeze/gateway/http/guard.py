@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from breeze.common.errors import BreezeError, handled, unexpected
+from breeze.common.errors import BreezeError, NotFound, handled, unexpected
 from breeze.common.logs import adopt_request_id
 from breeze.common.metrics import REQUEST_SECONDS
 from breeze.gateway.backends import Backends
@@ -65,12 +65,12 @@ class Guard:
         except ClientDisconnect:
             return None
         except HTTPException as error:
-            code = "method_not_allowed" if error.status_code == 405 else "not_found"
             sentence = "There is no route for this method and path. /openapi.json lists the routes."
-            response = refusal(BreezeError(code, sentence), error.status_code, error.headers)
+            code = "method_not_allowed" if error.status_code == 405 else "not_found"
+            response = refusal(NotFound(code, sentence), scope["path"], error.headers)
         except BreezeError as error:
-            response = refusal(handled(error))
+            response = refusal(handled(error), scope["path"])
         except Exception:
             logger.exception("request failed")
-            response = refusal(unexpected())
+            response = refusal(unexpected(), scope["path"])
         return await response(scope, receive, send)

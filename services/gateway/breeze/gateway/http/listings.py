@@ -15,6 +15,7 @@ from starlette.types import Receive, Scope, Send
 from breeze.common.errors import BreezeError
 from breeze.gateway.http.callers import Header
 from breeze.gateway.http.operations import doc
+from breeze.gateway.http.responses import send_sliced
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ class Pieces(Response):
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             try:
                 while piece is not None:
-                    await send({"type": "http.response.body", "body": piece, "more_body": True})
+                    await send_sliced(send, piece)
                     await asyncio.sleep(0)
                     piece = await anext(pieces, None)
             except BreezeError as error:

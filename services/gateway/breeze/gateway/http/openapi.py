@@ -11,7 +11,7 @@ from pydantic.alias_generators import to_camel
 
 from breeze.gateway.http.callers import USER_ID, Access, Header
 from breeze.gateway.http.operations import Answer, Operation
-from breeze.gateway.http.responses import Refusal
+from breeze.gateway.http.responses import OpenAiRefusal, Refusal, is_openai
 
 Schema = dict[str, Any]
 
@@ -21,6 +21,7 @@ _REFUSALS = {
     401: "The key, or the email and password, is missing or wrong.",
     403: "The caller may not do this.",
     404: "It does not exist, or is another user's.",
+    408: "The body arrived too slowly.",
     409: "The email or the Idempotency-Key is taken, or a turn is running in the conversation.",
     413: "Past a size limit.",
     422: "Bad input.",
@@ -56,17 +57,20 @@ def _entry(operation: Operation, schemas: Schema) -> Schema:
         "parameters": list(_parameters(operation, schemas)),
     }
     if body := operation.types.get("body"):
-        entry["requestBody"] = {"required": True, **_content(Answer(body), schemas)}
+        entry["requestBody"] = {"required": True, **_content(schemas, Answer(body))}
     elif operation.upload:
-        entry["requestBody"] = {"required": True, **_content(Answer(bytes, operation.upload), {})}
+        entry["requestBody"] = {"required": True, **_content({}, Answer(bytes, operation.upload))}
     if (returned := operation.types["return"]) is type(None):
         responses = {"204": {"description": "Done."}}
     else:
-        (answer,) = getattr(returned, "__metadata__", [Answer(returned)])
-        responses = {str(operation.status): {"description": "Done.", **_content(answer, schemas)}}
+        content = _content(schemas, *getattr(returned, "__metadata__", [Answer(returned)]))
+        responses = {str(operation.status): {"description": "Done.", **content}}
+    openai = is_openai(operation.path)
     for status in sorted(_refusals(operation)):
-        refusal = Answer(Refusal, headers=[_RETRY_AFTER] if status in (429, 503) else [])
-        responses[str(status)] = {"description": _REFUSALS[status], **_content(refusal, schemas)}
+        headers = [_RETRY_AFTER] if status in (429, 503) else []
+        content = _content(schemas, Answer(OpenAiRefusal if openai else Refusal, headers=headers))
+        sent = 400 if openai and status == 422 else status
+        responses[str(sent)] = {"description": _REFUSALS[status], **content}
     if operation.also:
         responses[str(operation.also)] = responses[str(operation.status)]
     return entry | {"responses": responses}
@@ -79,7 +83,7 @@ def _refusals(operation: Operation) -> Iterator[int]:
     if operation.access.needs_user or "{" in operation.path:
         yield 404
     if operation.upload or "body" in operation.types:
-        yield 413
+        yield from (408, 413)
     if operation.rate:
         yield 429
 
@@ -101,10 +105,13 @@ def _header(header: Header) -> Schema:
     return {"description": header.description, "schema": _TEXT}
 
 
-def _content(answer: Answer, schemas: Schema) -> Schema:
-    media = {} if answer.kind is bytes else {"schema": _schema(answer.kind, schemas)}
-    headers = {header.name: _header(header) for header in answer.headers}
-    return {"content": {answer.media_type: media}} | ({"headers": headers} if headers else {})
+def _content(schemas: Schema, *answers: Answer) -> Schema:
+    content = {
+        each.media_type: {} if each.kind is bytes else {"schema": _schema(each.kind, schemas)}
+        for each in answers
+    }
+    headers = {header.name: _header(header) for each in answers for header in each.headers}
+    return {"content": content} | ({"headers": headers} if headers else {})
 
 
 def _schema(kind: Any, schemas: Schema) -> Schema:

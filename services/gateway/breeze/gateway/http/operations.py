@@ -1,11 +1,11 @@
 """Declares a route once. Its checks and its OpenAPI entry follow from that.
 
-A handler takes a `Call`, and may take a `body` and a `query`, each typed as a msgspec Struct. It
-returns what is sent as JSON, None for 204, or `Annotated[Response, Answer(...)]`. Its name is the
-operation's id, and its docstring the summary.
+A handler takes a `Call`, and may take a `body` and a `query`, each typed as a msgspec Struct, and a
+`document`, which is the body with all its keys. It returns what is sent as JSON, None for 204, or
+`Annotated[Response, Answer(...)]`. Its name is the operation's id, and its docstring the summary.
 """
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from typing import Annotated, Any, TypeVar, get_type_hints
@@ -14,6 +14,8 @@ from msgspec import Meta
 from starlette.requests import Request
 
 from breeze.gateway.backends import Backends
+from breeze.gateway.budget import Held
+from breeze.gateway.http.bodies import Body
 from breeze.gateway.http.callers import Access, Caller, Header
 
 Handler = Callable[..., Awaitable[Any]]
@@ -54,7 +56,7 @@ class Operation:
     refusals: Sequence[int] = ()
     # The handler goes on when its caller hangs up, as it does for every PATCH and DELETE.
     finishes: bool = False
-    # The media type of a body that the handler reads itself, from `Call.request`.
+    # The media type of a body that the handler reads itself, with `Call.chunks`.
     upload: str = ""
 
     @cached_property
@@ -77,6 +79,8 @@ class Routes(list[Operation]):
 @dataclass(frozen=True)
 class Call:
     request: Request
+    body: Body
+    held: Held
     caller: Caller
     to: Backends
     api: Sequence[Operation]
@@ -88,6 +92,9 @@ class Call:
     @property
     def path(self) -> dict[str, str]:
         return self.request.path_params
+
+    def chunks(self, limit: int) -> AsyncIterator[bytes]:
+        return self.body.chunks(limit)
 
     def header(self, header: Header) -> str:
         return header.read(self.request.headers)

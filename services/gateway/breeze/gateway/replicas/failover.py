@@ -6,26 +6,29 @@ from typing import Any, TypeVar
 
 from prometheus_client import Counter
 
-from breeze.common.errors import BreezeError, Unavailable, calling
+from breeze.common.errors import BreezeError, Unavailable, calling, handled, not_answering
 from breeze.common.recent import remember
+from breeze.gateway.budget import Held
 from breeze.gateway.replicas.pool import Replicas
 from breeze.gateway.replicas.replica import Replica
 from breeze.gateway.replicas.routing import Need, choose
 from breeze.v1.chat_pb2 import Event
-from breeze.v1.orchestrator_pb2 import RelayRequest
+from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest
 
 T = TypeVar("T")
 
 FAILOVERS = Counter("breeze_failovers", "Calls that moved to another replica")
 
+# Only a replica knows that a turn needs such a model, as when it reuses stored switches.
+_LACKS_MODEL = {"unknown_model", "model_not_found", "no_vision_model"}
+
 
 class _Attempts:
     def __init__(self, replicas: Replicas, need: Need) -> None:
-        self._replicas = replicas
-        self._need = need
+        self._replicas, self._need = replicas, need
         self._tried: set[str] = set()
         self._probed = False
-        self.failure: BreezeError | None = None
+        self._failure: BreezeError | None = None
 
     async def next(self) -> Replica:
         if not self._tried:
@@ -37,41 +40,71 @@ class _Attempts:
             await self._replicas.probe_down()
             replica = self._choose()
         if replica is None:
-            raise self.failure or self._replicas.problem()
+            try:
+                raise self._failure or self._replicas.problem()
+            finally:
+                self._failure = None
         if self._tried:
             FAILOVERS.inc()
         self._tried.add(replica.identity)
         return replica
 
+    def may_move(self, error: BreezeError) -> bool:
+        """Whether another replica could do better. If none does, the error is the answer."""
+        if isinstance(error, Unavailable) and error.code != "store_unavailable":
+            self._failure = handled(error)
+        elif error.code in _LACKS_MODEL and self._choose():
+            self._failure = self._failure or handled(error)
+        else:
+            return False
+        return True
+
     def _choose(self) -> Replica | None:
-        untried = (r for r in self._replicas.ready() if r.identity not in self._tried)
-        return choose(self._need, untried)
+        ready = self._replicas.ready(self._need.model)
+        return choose(self._need, (each for each in ready if each.identity not in self._tried))
 
 
-def stream(replicas: Replicas, need: Need, **action: Any) -> AsyncGenerator[Event]:
+def stream(replicas: Replicas, need: Need, held: Held, **action: Any) -> AsyncGenerator[Event]:
     """`action` is the request, under its name in `RelayAction`."""
     request = RelayRequest()
     request.actions.add(conversation=need.key, **action)
-    return _stream(replicas, need, request)
+    held.keep(request.ByteSize())
+    return _stream(replicas, need, held, request)
 
 
-async def _stream(replicas: Replicas, need: Need, request: RelayRequest) -> AsyncGenerator[Event]:
-    attempts, answering = _Attempts(replicas, need), False
+async def _stream(
+    replicas: Replicas, need: Need, held: Held, request: RelayRequest
+) -> AsyncGenerator[Event]:
+    attempts = _Attempts(replicas, need)
     while True:
-        replica = await attempts.next()
+        replica, admitted = await attempts.next(), False
         remember(replica.served, need.key, time.monotonic())
-        try:
-            with replica.busy(), replica.relay.turn(request) as events:
+        with replica.busy(), replica.relay.turn(request) as events:
+            try:
                 async for event in events:
-                    answering = answering or bool(event.text or event.reasoning)
+                    if event.WhichOneof("kind") not in ("admitted", "status"):
+                        break
+                    admitted = True
                     yield event
+            except BreezeError as error:
+                if not attempts.may_move(error):
+                    raise
+                if admitted or error.code == not_answering("orchestrator").code:
+                    _mark_repeated(request.actions[0])
+                continue
+            del request
+            held.release()
+            yield event
+            async for event in events:
+                yield event
             return
-        except Unavailable as error:
-            if answering or error.code == "store_unavailable":
-                raise
-            attempts.failure = error
-            if request.actions[0].HasField("start_turn"):
-                request.actions[0].start_turn.take_over = True
+
+
+def _mark_repeated(action: RelayAction) -> None:
+    if action.HasField("start_turn"):
+        action.start_turn.take_over = True
+    elif action.HasField("completion"):
+        action.completion.repeated = True
 
 
 async def call(replicas: Replicas, need: Need, make: Callable[[Replica], Awaitable[T]]) -> T:
@@ -81,7 +114,6 @@ async def call(replicas: Replicas, need: Need, make: Callable[[Replica], Awaitab
         try:
             with replica.busy(), calling("orchestrator"):
                 return await make(replica)
-        except Unavailable as error:
-            if error.code == "store_unavailable":
+        except BreezeError as error:
+            if not attempts.may_move(error):
                 raise
-            attempts.failure = error

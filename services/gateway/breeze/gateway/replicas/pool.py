@@ -8,6 +8,7 @@ from contextlib import suppress
 from breeze.common.errors import BreezeError, Unavailable, not_answering
 from breeze.common.settings import split_address
 from breeze.gateway.replicas.replica import Replica
+from breeze.gateway.replicas.routing import model_key
 from breeze.gateway.settings import GatewaySettings
 
 STATUS_SECONDS = 1
@@ -27,9 +28,11 @@ class Replicas:
         self._leaving: set[Replica] = set()
         self._probing: asyncio.Task[None] | None = None
 
-    def ready(self) -> list[Replica]:
-        """A replica with several addresses counts once."""
-        up = (replica for replica in self._replicas.values() if not replica.problem)
+    def ready(self, model: str = "") -> list[Replica]:
+        """A replica with several addresses counts once. If any has `model`, only those count."""
+        known = self._replicas.values()
+        having = [replica for replica in known if model and model_key(model) in replica.fits]
+        up = (replica for replica in having or known if not replica.problem)
         return list({replica.identity: replica for replica in up}.values())
 
     def problem(self) -> BreezeError:

@@ -43,6 +43,7 @@ class Relay:
         request.actions[0].turn, request.actions[0].request_id = number, request_id.get()
         try:
             self._outgoing.put_nowait(request.SerializeToString())
+            del request
             yield mailbox
         finally:
             if self._mailboxes.pop(number, None):

@@ -10,7 +10,7 @@ import grpc
 from breeze.common.channels import call_metadata, open_channel
 from breeze.common.errors import BreezeError, Unavailable, from_rpc, not_answering
 from breeze.gateway.replicas.relay import Relay
-from breeze.gateway.replicas.routing import Fit
+from breeze.gateway.replicas.routing import Fit, model_key
 from breeze.gateway.settings import GatewaySettings
 from breeze.v1.orchestrator_pb2 import GetStatusRequest, GetStatusResponse
 from breeze.v1.orchestrator_pb2_grpc import OrchestratorServiceStub
@@ -24,13 +24,17 @@ class Replica:
         self.channel = open_channel(address, settings, host)
         self.stub = OrchestratorServiceStub(self.channel)
         self.problem: BreezeError | None = not_answering("orchestrator")
-        self.identity = ""
+        self.status = GetStatusResponse()
         self.fits: dict[str, Fit] = {}
         self.served: dict[str, float] = {}
         self._settings = settings
         self._relay: Relay | None = None
         self.own_turns = 0
         self._other_turns = 0
+
+    @property
+    def identity(self) -> str:
+        return self.status.replica_id
 
     @property
     def load(self) -> int:
@@ -68,7 +72,7 @@ class Replica:
         except grpc.RpcError as error:
             problem = from_rpc(error, "orchestrator")
         else:
-            self.identity, self.fits = status.replica_id, _fits(status)
+            self.status, self.fits = status, _fits(status)
             # The report may predate turns that we sent a moment ago.
             own = {key: at for key, at in self.served.items() if at > asked_at - 1}
             self.served = {key: asked_at - age for key, age in status.conversations.items()} | own
@@ -88,4 +92,7 @@ def _fits(status: GetStatusResponse) -> dict[str, Fit]:
     for role in status.roles:
         if role.serving == role.configured:
             fits[role.role] = Fit.LOADED if role.serving in loaded else Fit.INSTALLED
+    for model in status.models:
+        if model.allowed:
+            fits[model_key(model.name)] = Fit.LOADED if model.loaded else Fit.INSTALLED
     return fits

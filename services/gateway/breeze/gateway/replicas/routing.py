@@ -14,7 +14,7 @@ MUCH_BUSIER = 3
 
 
 class Fit(IntEnum):
-    """How well a replica fills a role."""
+    """How well a replica fills a role, or serves a model."""
 
     NONE = 0
     STAND_IN = 1
@@ -44,6 +44,13 @@ class Need:
     role: Role
     # False for an opening message, which has no prompt cache to go back to.
     cached: bool = True
+    # Where the caller names one, it counts in place of the role.
+    model: str = ""
+
+
+def model_key(name: str) -> str:
+    """A model among a replica's `fits`, however its name is spelt."""
+    return f"model {name.strip().lower().removesuffix(':latest')}"
 
 
 def conversation_key(name: str) -> str:
@@ -55,7 +62,8 @@ def choose(need: Need, replicas: Iterable[C]) -> C | None:
     """A conversation goes back to where it was served last. A new one goes to the idlest replica,
     and among equals to the one whose prompt cache is oldest: by a hash alone, two chats would
     often evict each other on one GPU while another stood idle."""
-    fits = {r: r.fits.get(need.role, Fit.NONE) for r in replicas}
+    wanted = model_key(need.model) if need.model else need.role
+    fits = {r: r.fits.get(wanted, Fit.NONE) for r in replicas}
     if len(fits) <= 1:
         return next(iter(fits), None)
     needed = min(max(fits.values()), Fit.INSTALLED)

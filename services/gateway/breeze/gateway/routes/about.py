@@ -1,8 +1,11 @@
 """The routes that describe the gateway itself."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
+import grpc
+from grpc_health.v1.health_pb2 import HealthCheckRequest
+from grpc_health.v1.health_pb2_grpc import HealthStub
 from msgspec import Struct
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.responses import Response
@@ -13,10 +16,18 @@ from breeze.gateway.http.operations import Answer, Call, Routes
 
 routes = Routes()
 
+# Less than the second that a readiness probe usually allows.
+STORE_SECONDS = 0.7
+
 
 class Status(Struct, omit_defaults=True):
     status: str
     message: str = ""
+
+
+class Readiness(Struct):
+    status: str
+    store: Literal["ok", "unavailable"]
 
 
 @routes.add("GET /", Access.OPEN)
@@ -32,11 +43,16 @@ async def health(call: Call) -> Status:
 
 
 @routes.add("GET /ready", Access.OPEN, refusals=[503])
-async def ready(call: Call) -> Status:
-    """Say if a turn can be answered"""
+async def ready(call: Call) -> Readiness:
+    """Say if a turn can be answered, and if the store works"""
     if not call.to.replicas.ready():
         raise call.to.replicas.problem()
-    return Status("ok")
+    store: Any = HealthStub(call.to.store)
+    try:
+        answer = await store.Check(HealthCheckRequest(), timeout=STORE_SECONDS)
+    except grpc.RpcError:
+        return Readiness("ok", "unavailable")
+    return Readiness("ok", "ok" if answer.status == answer.SERVING else "unavailable")
 
 
 @routes.add("GET /metrics", Access.SERVICE)

@@ -1,55 +1,51 @@
 """The routes that need a model and no store."""
 
+from collections.abc import AsyncGenerator
 from typing import Annotated
 
 from msgspec import Struct
 
-from breeze.common.history import cut_history
-from breeze.common.limits import MAX_HISTORY_MESSAGES, MAX_IMAGES
-from breeze.common.roles import Role, answer_role
+from breeze.common.roles import Role
 from breeze.gateway.http.callers import SESSION_ID, Access
-from breeze.gateway.http.operations import Call, Routes, doc
+from breeze.gateway.http.operations import Answer, Call, Routes, doc
+from breeze.gateway.http.responses import Later
 from breeze.gateway.http.streams import EventStream
 from breeze.gateway.replicas import failover
-from breeze.gateway.replicas.routing import Need, conversation_key
+from breeze.gateway.replicas.routing import Need
 from breeze.gateway.routes.events import EVENTS, Ndjson
-from breeze.v1 import chat_pb2
+from breeze.gateway.routes.footer import WithFooter
+from breeze.gateway.routes.questions import (
+    History,
+    HistoryMessage,
+    Question,
+    chat_key,
+    for_the_model,
+)
+from breeze.gateway.routes.records import Record
 from breeze.v1 import orchestrator_pb2 as pb
+from breeze.v1.chat_pb2 import Event
 
 routes = Routes()
 
 
-class HistoryMessage(Struct):
-    role: Annotated[str, doc("user or assistant.")] | None = None
-    content: str | None = None
-
-
-History = Annotated[list[HistoryMessage], doc("Oldest first.", maxItems=MAX_HISTORY_MESSAGES)]
-Images = Annotated[list[str], doc("Bare base64, data URLs or http(s) URLs.", maxItems=MAX_IMAGES)]
-
-
-class Question(Struct):
-    message: Annotated[str, doc("May be empty only beside an image.")] | None = None
-    thinking: Annotated[bool, doc("Reason before answering.")] | None = None
-    web_search: Annotated[bool, doc("Let the turn search, and read links.")] | None = None
-    images: Images | None = None
-    genui: Annotated[str, doc("Widgets: auto, on or off.")] | None = None
-
-    def turn(self, call: Call) -> dict[str, object]:
-        """The fields of a `CompletionRequest`."""
-        given = {name: getattr(self, name) for name in Question.__struct_fields__}
-        return given | {"user_id": call.user_id, "session_id": call.header(SESSION_ID)}
-
-    @property
-    def role(self) -> Role:
-        widgets = (self.genui or "").strip().lower() == "on"
-        return answer_role(
-            images=bool(self.images), widgets=widgets, thinking=bool(self.thinking), evidence=False
-        )
-
-
 class CompletionRequest(Question):
     history: History | None = None
+    footer: Annotated[bool, doc("false leaves the sources and notes out of the text.")] | None = (
+        None
+    )
+
+    @property
+    def has_footer(self) -> bool:
+        return self.footer is not False and (self.response_format or {}).get("type") in (
+            None,
+            "text",
+        )
+
+    def events(self, call: Call) -> AsyncGenerator[Event]:
+        key = chat_key(call, [*(self.history or ()), HistoryMessage("user", self.message)])
+        turn = self.turn(call) | {"history": for_the_model(self.history)}
+        need = self.need(key, cached=bool(self.history))
+        return failover.stream(call.to.replicas, need, call.held, completion=turn)
 
 
 class SummarizeRequest(Struct):
@@ -60,32 +56,52 @@ class Title(Struct):
     title: Annotated[str, doc("At most four words.", maxLength=60)]
 
 
-def _cut(history: list[HistoryMessage] | None) -> list[chat_pb2.HistoryMessage]:
-    # One message past the limit is enough for the orchestrator to refuse it.
-    allowed = (history or [])[: MAX_HISTORY_MESSAGES + 1]
-    return cut_history([(each.role or "", each.content or "") for each in allowed])
+class Model(Record):
+    name: str
+    capabilities: list[str]
+    context_length: Annotated[int, doc("The window in tokens. 0 until the model was loaded.")]
+    loaded: bool
+    roles: Annotated[list[str], doc("The roles that it serves.")]
 
 
-def _conversation(call: Call, history: list[HistoryMessage] | None, message: str | None) -> str:
-    """By its session id, or else by its opening message."""
-    opening = history[0].content if history else message
-    return conversation_key(call.header(SESSION_ID) or (opening or "")[:1000])
-
-
-@routes.add("POST /completion", Access.KEY, rate="completion", headers=[SESSION_ID])
+@routes.add("POST /completion", Access.KEY, rate="completion", headers=[SESSION_ID], refusals=[404])
 async def complete(call: Call, body: CompletionRequest) -> Annotated[EventStream, EVENTS]:
     """Stream the reply to a message"""
-    turn = body.turn(call) | {"history": _cut(body.history)}
-    need = Need(_conversation(call, body.history, body.message), body.role, bool(body.history))
-    return EventStream(failover.stream(call.to.replicas, need, completion=turn), Ndjson())
+    return EventStream(body.events(call), WithFooter(Ndjson()) if body.has_footer else Ndjson())
 
 
 @routes.add("POST /summarize", Access.KEY, rate="summarize", headers=[SESSION_ID])
-async def summarize(call: Call, body: SummarizeRequest) -> Title:
+async def summarize(call: Call, body: SummarizeRequest) -> Annotated[Later, Answer(Title)]:
     """Make a title for a history"""
     asked = pb.SummarizeRequest(
-        history=_cut(body.history), user_id=call.user_id, session_id=call.header(SESSION_ID)
+        history=for_the_model(body.history),
+        user_id=call.user_id,
+        session_id=call.header(SESSION_ID),
     )
-    need = Need(_conversation(call, body.history, ""), Role.SUMMARIZE)
-    events = failover.stream(call.to.replicas, need, summarize=asked)
+    need = Need(chat_key(call, body.history or ()), Role.SUMMARIZE)
+    return Later(_title(failover.stream(call.to.replicas, need, call.held, summarize=asked)))
+
+
+async def _title(events: AsyncGenerator[Event]) -> Title:
     return Title("".join([event.text async for event in events]))
+
+
+@routes.add("GET /models", Access.KEY)
+async def list_models(call: Call) -> list[Model]:
+    """List the models that a turn may name"""
+    if not (replicas := call.to.replicas.ready()):
+        raise call.to.replicas.problem()
+    models: dict[str, Model] = {}
+    for status in (replica.status for replica in replicas):
+        for each in (each for each in status.models if each.allowed):
+            model = models.setdefault(
+                each.name, Model(each.name, [*each.capabilities], 0, False, [])
+            )
+            windows = filter(None, (model.context_length, each.context_length))
+            roles = (role.role for role in status.roles if role.serving == each.name)
+            model.context_length, model.loaded = (
+                min(windows, default=0),
+                model.loaded or each.loaded,
+            )
+            model.roles = sorted({*model.roles, *roles})
+    return [models[name] for name in sorted(models)]

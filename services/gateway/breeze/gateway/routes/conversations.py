@@ -2,12 +2,12 @@
 
 from typing import Annotated, Any
 
-from msgspec import Struct, convert
 from msgspec.structs import asdict
 
 from breeze.gateway.http.callers import Access
-from breeze.gateway.http.listings import LINK, Paging, Pieces, listing
+from breeze.gateway.http.listings import LINK, Paging, Pieces, listing, next_page
 from breeze.gateway.http.operations import Answer, Call, Routes, Time, doc
+from breeze.gateway.http.responses import Json
 from breeze.gateway.routes.records import Conversation, Record, conversation, time
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import ConversationServiceStub
@@ -17,6 +17,7 @@ routes = Routes()
 
 class NewConversation(Record):
     title: Annotated[str, doc("Blank means New Chat.")] | None = None
+    instructions: Annotated[str, doc("For the model, in every turn.")] | None = None
 
 
 class ConversationChange(NewConversation):
@@ -25,7 +26,7 @@ class ConversationChange(NewConversation):
     is_deleted: bool | None = None
 
 
-class Words(Struct):
+class Words(Paging):
     q: Annotated[str, doc("Words that must all occur, in any case.")] = ""
 
 
@@ -41,6 +42,8 @@ class MessageMatch(Record):
     conversation_title: str
     snippet: Annotated[str, doc("The text within 70 characters of the first word's match.")]
     role: str
+    match: Annotated[str, doc("The first word, as the snippet spells it.")]
+    created_at: Time
 
 
 class SearchResults(Record):
@@ -75,14 +78,22 @@ async def create_conversation(call: Call, body: NewConversation) -> Conversation
 
 
 @routes.add("GET /conversations/search", Access.USER, refusals=[413])
-async def search(call: Call, query: Words) -> SearchResults:
+async def search(
+    call: Call, query: Words
+) -> Annotated[Json, Answer(SearchResults, headers=[LINK])]:
     """Search titles and messages"""
-    asked = pb.SearchRequest(user_id=call.user_id, query=query.q)
+    asked = pb.SearchRequest(user_id=call.user_id, query=query.q, **query.fields())
     found = await call.to.ask_store(store(call).Search, asked)
-    return SearchResults(
-        [TitleMatch(each.id, each.title, time(each.updated_at)) for each in found.conversations],
-        convert(list(found.messages), list[MessageMatch], from_attributes=True),
-    )
+    titles = [
+        TitleMatch(each.id, each.title, time(each.updated_at)) for each in found.conversations
+    ]
+    results = SearchResults(titles, [_match(each) for each in found.messages])
+    return Json(results, headers=next_page(call.request, found.next_page_token))
+
+
+def _match(found: pb.MessageMatch) -> MessageMatch:
+    where = found.message_id, found.conversation_id, found.conversation_title
+    return MessageMatch(*where, found.snippet, found.role, found.match, time(found.created_at))
 
 
 @routes.add("GET /conversations/{id}", Access.USER)

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-import msgspec
 from msgspec import Struct
 
 from breeze.common.errors import BreezeError
 from breeze.gateway.http.callers import Header
 from breeze.gateway.http.operations import Answer, doc
-from breeze.gateway.routes.records import Source, Warning, sources, warnings
+from breeze.gateway.http.streams import one_line
+from breeze.gateway.routes.records import Source, ToolUse, Warning, reported, token_counts
 from breeze.v1.chat_pb2 import Done, Event
 
 
@@ -16,20 +16,28 @@ class _Event(Struct, tag_field="type", omit_defaults=True):
     content: str
 
 
+class Progress(Struct):
+    step: int
+    steps: int
+
+
 class TextEvent(_Event, tag="text"):
     """A piece of the reply. An empty one is a heartbeat."""
 
     status: Annotated[str, doc("What the turn waits for.")] = ""
+    tool: Annotated[str, doc("With the status tool: its name.")] = ""
+    progress: Annotated[Progress | None, doc("With the status reading.")] = None
 
 
 class ReasoningEvent(_Event, tag="reasoning"):
     """A piece of the reasoning."""
 
 
-class TokenCounts(Struct):
+class TokenCounts(Struct, omit_defaults=True):
     prompt_tokens: int
     completion_tokens: int
     total_tokens: int
+    cached_tokens: int | None = None
 
 
 class DoneEvent(_Event, tag="done"):
@@ -40,6 +48,7 @@ class DoneEvent(_Event, tag="done"):
     usage: TokenCounts
     sources: list[Source]
     warnings: list[Warning]
+    tools: list[ToolUse] = []
 
 
 class ErrorEvent(_Event, tag="error"):
@@ -47,44 +56,39 @@ class ErrorEvent(_Event, tag="error"):
 
     code: str
     message: str
+    hint: str = ""
 
 
-_Line = TextEvent | ReasoningEvent | DoneEvent | ErrorEvent
-_encode = msgspec.json.encode
-
-
-def _line(event: _Line) -> bytes:
-    line = _encode(event) + b"\n"
-    if line.isascii():
-        return line
-    # JSON allows U+2028, U+2029 and U+0085 as they are, but some readers end a line at them.
-    line = line.replace(b"\xe2\x80\xa8", rb"\u2028").replace(b"\xe2\x80\xa9", rb"\u2029")
-    return line.replace(b"\xc2\x85", rb"\u0085")
+def _line(event: _Event) -> bytes:
+    return one_line(event) + b"\n"
 
 
 def _done(done: Done) -> DoneEvent:
-    used = done.usage
-    usage = TokenCounts(used.prompt_tokens, used.completion_tokens, used.total_tokens)
-    return DoneEvent("", done.model, done.finish_reason, usage, sources(done), warnings(done))
+    usage = TokenCounts(*token_counts(done.usage))
+    return DoneEvent("", done.model, done.finish_reason, usage, *reported(done))
 
 
 class Ndjson:
     media_type = "application/x-ndjson"
     heartbeat = b'{"type":"text","content":""}\n'
+    patience_seconds: float = 0
 
     def text(self, text: str) -> bytes:
-        return _line(TextEvent(text))
+        return b'{"type":"text","content":%b}\n' % one_line(text)
 
     def event(self, event: Event) -> bytes:
         if event.reasoning:
             return _line(ReasoningEvent(event.reasoning))
         if event.status:
-            return _line(TextEvent("", event.status))
+            read = event.progress
+            progress = Progress(read.step, read.steps) if read.steps else None
+            return _line(TextEvent("", event.status, event.tool, progress))
         return _line(_done(event.done)) if event.HasField("done") else b""
 
     def error(self, error: BreezeError) -> bytes:
-        return _line(ErrorEvent(error.message, error.code, error.message))
+        return _line(ErrorEvent(error.message, error.code, error.message, error.hint))
 
 
-EVENTS = Answer(_Line, Ndjson.media_type)
-STORED_EVENTS = Answer(_Line, Ndjson.media_type, [Header("X-Message-Id", "The id of the reply.")])
+_LINE = TextEvent | ReasoningEvent | DoneEvent | ErrorEvent
+EVENTS = Answer(_LINE, Ndjson.media_type)
+STORED_EVENTS = Answer(_LINE, Ndjson.media_type, [Header("X-Message-Id", "The id of the reply.")])

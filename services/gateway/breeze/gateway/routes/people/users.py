@@ -1,16 +1,15 @@
 """The routes of accounts."""
 
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Annotated
 
-from msgspec.json import encode
 from msgspec.structs import asdict
 
 from breeze.gateway.http.callers import Access
-from breeze.gateway.http.listings import Items, Pieces
-from breeze.gateway.http.operations import Answer, Call, Routes, Time, doc
-from breeze.gateway.routes.records import Conversation, Message, Record, conversation, message, time
+from breeze.gateway.http.operations import Call, Routes, Time, doc
+from breeze.gateway.routes.records import (
+    Record,
+    time,
+)
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import UserServiceStub
 
@@ -55,15 +54,6 @@ class User(Record):
     tokens_per_day: Annotated[int | None, doc("Null means TOKENS_PER_DAY.")]
     has_password: bool
     sso: Annotated[str, doc("Single sign-on: none, invited or linked.")]
-
-
-class ExportedConversation(Conversation, kw_only=True):
-    messages: list[Message]
-
-
-class Export(Record):
-    user: User
-    conversations: list[ExportedConversation]
 
 
 def user(found: pb.User) -> User:
@@ -117,26 +107,3 @@ async def delete_user(call: Call) -> None:
     asked = pb.DeleteUserRequest(user_id=call.user_id)
     await call.to.ask_store(UserServiceStub(call.to.store).DeleteUser, asked)
     call.to.accounts.forget(call.user_id)
-
-
-@routes.add("GET /users/me/export", Access.USER)
-async def export_user(call: Call) -> Annotated[Pieces, Answer(Export)]:
-    """Download everything"""
-    asked = pb.ExportUserRequest(user_id=call.user_id)
-    responses = call.to.read_store(UserServiceStub(call.to.store).ExportUser, asked)
-    saved_as = {"content-disposition": 'attachment; filename="breeze-export.json"'}
-    return Pieces(_export(responses), saved_as)
-
-
-async def _export(responses: AsyncGenerator[pb.ExportUserResponse]) -> AsyncGenerator[bytes]:
-    async with aclosing(responses):
-        yield b'{"user":%b,"conversations":[' % encode(user((await anext(responses)).user))
-        messages = None
-        async for response in responses:
-            if messages and not response.HasField("conversation"):
-                yield messages.add(map(message, response.messages))
-                continue
-            unclosed = encode(conversation(response.conversation))[:-1]
-            yield b'%b%b,"messages":[' % (b"]}," if messages else b"", unclosed)
-            messages = Items()
-    yield b"]}]}" if messages else b"]}"
