@@ -24,7 +24,7 @@ hypothesis.settings.load_profile("quick")
 
 _SETTING = re.compile(
     r"(ACQUIRE|BREEZE|FETCH|GATEWAY|GRPC_TLS|LANGFUSE|MAX|METRICS|MODEL|MONGO|OLLAMA|OPENAI"
-    r"|ORCHESTRATOR|OTEL|RATE_LIMIT|SEARCH|SEARXNG|SHUTDOWN|STORE|TAVILY|UI_MODEL)_.*"
+    r"|ORCHESTRATOR|OTEL|RATE_LIMIT|SEARCH|SEARXNG|SHUTDOWN|STORE|TAVILY|UI_MODEL|WEB)_.*"
     r"|API_KEY|TOKENS_PER_DAY|LOG_LEVEL",
     re.IGNORECASE,
 )
@@ -54,6 +54,8 @@ def _clean_environment(tmp_path_factory):
         for name in list(filter(_SETTING.fullmatch, os.environ)):
             patch.delenv(name)
         patch.setenv("BREEZE_HOME", str(tmp_path_factory.mktemp("home")))
+        # The stand-in providers' results name sites that do not exist.
+        patch.setenv("SEARCH_READ_PAGES", "0")
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         yield
 

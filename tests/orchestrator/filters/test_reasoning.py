@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from breeze.orchestrator.filters.reasoning import ReasoningSplitter
 
 FRAGMENTS = ["<think>", "</think>", "<", "</", "<thi", "nk>", ">", " ", "\n", "a", "é"]
+FRAGMENTS += ["[THINK]", "[/THINK]", "[", "[/TH", "INK]"]
 PIECES = st.lists(st.sampled_from(FRAGMENTS), max_size=12)
 
 
@@ -30,6 +31,10 @@ def split(pieces):
         ("<thinker> is a tag", "", "<thinker> is a tag"),
         ("    indented code", "", "    indented code"),
         ("<thi", "", "<thi"),
+        ("[THINK]a[1] </think>[/THINK]\nHi", "a[1] </think>", "Hi"),
+        ("◁think▷plan◁/think▷Hi", "plan", "Hi"),
+        ("<thinking>plan</thinking>Hi", "plan", "Hi"),
+        ("[THIS](https://a.example) [THINK]", "", "[THIS](https://a.example) [THINK]"),
     ],
 )
 def test_a_reply_splits_the_same_wherever_it_is_cut(reply, reasoning, text):
@@ -40,7 +45,7 @@ def test_a_reply_splits_the_same_wherever_it_is_cut(reply, reasoning, text):
 
 @given(PIECES)
 def test_pieces_give_what_the_whole_gives(pieces):
-    for opening in ([], ["<think>"]):
+    for opening in ([], ["<think>"], ["[THINK]"]):
         assert split(opening + pieces) == split(["".join(opening + pieces)])
 
 

@@ -23,7 +23,13 @@ IMAGES = [
 ]
 BLOCKS = ["```", "````", "```rust", "~~~", " ```", "   ~~~", "    ```", "- ```", "> ```", "``` `"]
 BLOCKS += ["<div>", "<pre>", "<!--", "-->", "", "- a", "`", "a ```", "\t```", "```\f"]
+BLOCKS += ["``", "|", "-|-", "| `a | ", "[^1]: a", "    ", "> ", "1. ", "[a][", "[`]: /", "```\t"]
 BITS = [*'![]()<>\\`\n\r ="', "img", "src", "\\u0021", "\\u005B", "\\u003c", "\\u00", URL]
+RENDERERS = [
+    MarkdownIt("commonmark"),
+    MarkdownIt("commonmark").enable("table"),
+    MarkdownIt("commonmark", {"html": False}).enable("table"),
+]
 
 replies = st.builds(
     str.join,
@@ -43,7 +49,9 @@ def loads_something(markdown):
     tags = []
     parser = HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
-    parser.feed(MarkdownIt("commonmark").render(markdown))
+    for renderer in RENDERERS:
+        parser.reset()
+        parser.feed(renderer.render(markdown))
     return any(
         tag == "style" or any(URL in (named.get(key) or "") for key in ("src", "poster", "style"))
         for tag, named in tags
@@ -67,11 +75,89 @@ def test_no_markdown_and_no_chunking_lets_an_image_through(reply, size):
 
 
 @pytest.mark.parametrize(
-    "before",
-    [" ```\n```", "<div>\n```", "$$\n```\n$$", "```a`", "````\n```", "```mermaid", "```\n```"],
+    "reply",
+    [
+        " ```\n```\nIMAGE",
+        "<div>\n```\nIMAGE",
+        "<div>\n```\n\n```\nIMAGE",
+        "$$\n```\n$$\nIMAGE",
+        "```a`\nIMAGE",
+        "```mermaid\nIMAGE",
+        "- ```\nIMAGE",
+        "[^1]: a\n\n    IMAGE",
+        "`a\n\nIMAGE`",
+        "\\`IMAGE`",
+        "`a | IMAGE`\n-|-",
+        "`|` `IMAGE`\n-|-",
+        "[a][`] IMAGE `\n\n[`]: /",
+        "https://a.example/` IMAGE `",
+        "$ `$ IMAGE `",
+        "> `\n<b>\nIMAGE`",
+        "```a|\n---\nIMAGE",
+        "a\n`b | IMAGE`\n-|-",
+        "a <? `<b>IMAGE` ?>",
+        "```\n```\t\nIMAGE",
+    ],
 )
-def test_what_only_looks_like_code_is_guarded(before):
-    assert "![" not in guarded(f"{before}\n{IMAGES[0]}")
+def test_what_is_code_only_to_some_renderers_is_guarded(reply):
+    assert "![" not in guarded(*reply.replace("IMAGE", IMAGES[0]))
+
+
+CODE = [f'<script src="{URL}"></script>', "<Foo on={a || b} />", "vec![1]", IMAGES[0], "\\u003c"]
+PLACES = [
+    "Use `CODE` here.",
+    "Put `` `CODE` `` and `CODE` in **`CODE`**, for $5.",
+    "Get `https://a.example/x.js` by `CODE`",
+    "A span `CODE\nand CODE` of two lines.",
+    "1. Add this:\n\n   ```html\n   CODE\n\n   CODE\n   ```\n2. Done: `CODE`",
+    "- a\n  - b\n    ~~~\n    CODE\n    ~~~",
+    "> ```jsx title=a.jsx\n> CODE\n> ```",
+    "````md\n```\nCODE\n```\n````",
+    "```svg\nCODE\n```",
+    "Indented:\n\n    CODE",
+    "# 見出し `CODE`",
+    "```CODE```",
+    "$$\na < b\n$$\n\n```\nCODE\n```",
+    "<details>\n\n```\nCODE\n```\n\n</details>",
+]
+
+
+@settings(max_examples=200)
+@given(
+    st.lists(st.tuples(st.sampled_from(PLACES), st.sampled_from(CODE)), min_size=1, max_size=5),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_code_is_never_altered_and_an_image_beside_it_is(blocks, newline):
+    reply = "".join(f"{place.replace('CODE', code)}\n\nIMAGE\n\n" for place, code in blocks)
+    reply = reply.replace("\n", newline)
+    output = guarded(*reply.replace("IMAGE", "![a](b)"))
+    assert output == reply.replace("IMAGE", "! [a](b)")
+
+
+def test_code_in_a_table_is_unchanged():
+    table = '| Tag | Use |\n|-|-|\n| `<img src="a">` | `<a b={c \\| d}>` |\n'
+    assert guarded(*table) == table
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "```html\n" + '<a href="b">c</a>\n' * 3000,
+        "```html\n" + '<a href="b">c</a>' * 3000,
+        '- Use `<a href="b">`.\n' * 1000,
+        'Use `<a href="b">`.\n\n' * 1000,
+    ],
+    ids=["lines", "one line", "list", "paragraphs"],
+)
+def test_long_code_is_unchanged_to_its_end(reply):
+    assert guarded(reply) == reply
+
+
+def test_code_streams():
+    guard = ImageGuard()
+    pieces = ["Use `", "<a b=", "c>", "` and", "\n- ```\n  ", "<a b=", "c>"]
+    expected = ["Use `", "", "", "<a b=c>` and", "\n- ```\n  ", "<a b=", "c>"]
+    assert list(map(guard.feed, pieces)) == expected
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """The widget grammar. The validator, the model's prompt and the JSON Schema all come from here.
 
 Reading forgives the slips that have one meaning: a quoted number, a whole number as a label, the
-case of a keyword, a null, an unknown key. `plain` gives the widget without them.
+case of a keyword, a null, an unknown key, a cell under its column's label.
+`plain` gives the widget without them.
 """
 
 import json
@@ -155,6 +156,23 @@ class Column(Part):
     label: Label
 
 
+def _keyed(row: dict[str, Cell], keys: set[str], named: dict[str, set[str]]) -> dict[str, Cell]:
+    """`named` gives the keys of the columns that a key or label may mean."""
+    if keys <= row.keys() or row.keys() <= keys:
+        return row
+    keyed: dict[str, Cell] = {}
+    for name, cell in row.items():
+        meant = {name} if name in keys else named.get(_folded(name), set()) - row.keys()
+        if len(meant) != 1 or meant <= keyed.keys():
+            raise ValueError("a row has a cell that belongs to no column")
+        keyed[meant.pop()] = cell
+    return keyed
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
 class Table(Part):
     """A row maps column keys to cells."""
 
@@ -163,6 +181,18 @@ class Table(Part):
     columns: Filled[Column]
     rows: list[Annotated[dict[str, Cell], BeforeValidator(_without_nulls)]]
     sortable: Omissible[bool] = None
+
+    @model_validator(mode="after")
+    def _shows_every_cell(self) -> Self:
+        keys = {column.key for column in self.columns}
+        if len(keys) < len(self.columns):
+            raise ValueError("two columns have the same key")
+        named: dict[str, set[str]] = {}
+        for column in self.columns:
+            for name in (column.key, column.label):
+                named.setdefault(_folded(name), set()).add(column.key)
+        self.rows[:] = [_keyed(row, keys, named) for row in self.rows]
+        return self
 
 
 class Row(Part):

@@ -79,3 +79,39 @@ def test_half_a_surrogate_pair_stays_an_escape():
 def test_the_reason_never_quotes_the_block():
     with pytest.raises(BadWidget, match=r"^its type is missing or unknown$"):
         mended_body('{"type": "secret"}')
+
+
+def table(*rows, labels=("City", "Area (km²)")):
+    columns = [{"key": k, "label": v} for k, v in zip(("city", "land_area"), labels, strict=True)]
+    return json.dumps({"type": "table", "columns": columns, "rows": rows})
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"City": "Bern", "Area (km²)": 52},
+        {"city": "Bern", "area (km²) ": 52},
+        {"CITY": "Bern", "landArea": 52},
+    ],
+)
+def test_cells_under_a_label_or_a_respelt_key_go_to_their_column(row):
+    mended = mended_body(table(row, {"city": "Chur"}))
+    assert mended == table({"city": "Bern", "land_area": 52}, {"city": "Chur"}).replace(
+        "\\u00b2", "²"
+    )
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        table({"town": "Bern", "size": 52}),
+        table({"city": "Bern", "size": 52}),
+        table({"city": "Bern", "City": "Chur"}),
+        table({"City": "Bern", "CITY": "Chur"}),
+        table({"Name": "Bern"}, labels=("Name", "name")),
+        table({"city": "Bern"}).replace("land_area", "city"),
+    ],
+)
+def test_a_table_that_would_lose_a_cell_is_no_widget(body):
+    with pytest.raises(BadWidget, match="column"):
+        mended_body(body)

@@ -1,8 +1,18 @@
-"""Separates a `<think>` block that opens a reply. Tags anywhere else are text."""
+"""Separates a block of reasoning that opens a reply. Tags anywhere else are text."""
 
 from enum import Enum, auto
 
-OPEN, CLOSE = "<think>", "</think>"
+# {opening: closing}, as the families of models write them.
+TAGS = {
+    "<think>": "</think>",
+    "<thinking>": "</thinking>",
+    "<thought>": "</thought>",
+    "<seed:think>": "</seed:think>",
+    "[THINK]": "[/THINK]",
+    "◁think▷": "◁/think▷",
+    "<|START_THINKING|>": "<|END_THINKING|>",
+    "<|begin_of_thought|>": "<|end_of_thought|>",
+}
 
 
 class _Place(Enum):
@@ -17,7 +27,7 @@ class ReasoningSplitter:
 
     def __init__(self) -> None:
         self._place = _Place.START
-        self._held = ""
+        self._held = self._close = ""
 
     def feed(self, piece: str) -> tuple[str, str]:
         if self._place is _Place.TEXT:
@@ -25,18 +35,20 @@ class ReasoningSplitter:
         rest, self._held, reasoning = self._held + piece, "", ""
         if self._place is _Place.START:
             opening = rest.lstrip()
-            if opening.startswith(OPEN):
-                self._place, rest = _Place.INSIDE, opening.removeprefix(OPEN)
-            elif OPEN.startswith(opening):
+            if tag := next(filter(opening.startswith, TAGS), None):
+                self._place, self._close, rest = _Place.INSIDE, TAGS[tag], opening[len(tag) :]
+            elif any(tag.startswith(opening) for tag in TAGS):
                 self._held, rest = rest, ""
             else:
                 self._place = _Place.TEXT
         if self._place is _Place.INSIDE:
-            reasoning, closed, rest = rest.partition(CLOSE)
+            reasoning, closed, rest = rest.partition(self._close)
             if closed:
                 self._place = _Place.AFTER
-            elif (tag := reasoning.rfind("<")) >= 0 and CLOSE.startswith(reasoning[tag:]):
-                reasoning, self._held = reasoning[:tag], reasoning[tag:]
+            elif (at := reasoning.rfind(self._close[0])) >= 0 and self._close.startswith(
+                reasoning[at:]
+            ):
+                reasoning, self._held = reasoning[:at], reasoning[at:]
         if self._place is _Place.AFTER and (rest := rest.lstrip()):
             self._place = _Place.TEXT
         return reasoning, rest

@@ -1,12 +1,12 @@
 """Keeps a reply that was written from web text from making a browser load anything.
 
 A page can tell the model to show an image whose URL holds the conversation. So a Markdown image
-becomes a link, and an HTML tag that could name a URL becomes text.
+becomes a link, and an HTML tag that could name a URL becomes text. Code stays as it is.
 """
 
 import re
 
-from breeze.orchestrator.filters.code_fences import CodeFences
+from breeze.orchestrator.filters.code import Code, Place
 
 # A widget's strings may be rendered as Markdown, so JSON's escapes count as what they stand for.
 _BANG = r"(?:!|\\u0021)"
@@ -25,40 +25,70 @@ _UNDECIDED = re.compile(
 _LONGEST_UNDECIDED = 62
 # An escape stays an escape, since its backslash may be the second of a pair.
 _LOOK_ALIKES = {"!": "！", "<": "‹", r"\u0021": r"\uff01", r"\u003c": r"\u2039"}
+_MAY_MATTER = re.compile(r"[!<\\]")
+# Where to look again whether an opener is inline code: after backticks, and at a paragraph's end.
+_CHECKPOINT = re.compile(r"`(?=[^`])|(?P<blank>(?:\n|\r(?!\n))[ \t]*[\r\n])")
 
 
 class ImageGuard:
     """The output does not depend on how the reply is cut into pieces."""
 
     def __init__(self) -> None:
+        self._code = Code()
         self._held = ""
-        self._fences = CodeFences()
+        # While the held text begins with an opener that may be inline code: how far it was read.
+        self._tried: int | None = None
 
     def feed(self, text: str) -> str:
-        text = self._held + text
-        undecided = _UNDECIDED.search(text, max(0, len(text) - _LONGEST_UNDECIDED))
-        return self._release(text, undecided.start() if undecided else len(text))
+        if not self._held and not _MAY_MATTER.search(text):
+            self._code.add(text)
+            return text
+        self._held += text
+        return self._release(final=False)
 
     def finish(self) -> str:
-        return self._release(self._held, len(self._held))
+        return self._release(final=True)
 
-    def _release(self, text: str, end: int) -> str:
-        pieces, position = [], 0
-        for opener in _OPENER.finditer(text):
-            if opener.start() >= end:
+    def _release(self, *, final: bool) -> str:
+        text, position, out = self._held, 0, []
+
+        def send(piece: str) -> None:
+            self._code.add(piece)
+            out.append(piece)
+
+        tail = None if final else _UNDECIDED.search(text, max(0, len(text) - _LONGEST_UNDECIDED))
+        end = tail.start() if tail else len(text)
+        while (opener := _OPENER.search(text, position)) and opener.start() < end:
+            send(text[position : opener.start()])
+            position = opener.start()
+            place = self._code.place() if self._tried is None else Place.UNDECIDED
+            length = self._span(text, position, final) if place is Place.UNDECIDED else 0
+            if length is None:
+                end = position
                 break
-            self._fences.read(text[position : opener.end()])
-            pieces += [text[position : opener.start()], self._disarm(opener)]
-            position = opener.end()
-        self._fences.read(text[position:end])
+            send(text[position : position + length] or _disarmed(opener[0], place))
+            position += length or len(opener[0])
+        end = max(end, position)
+        send(text[position:end])
         self._held = text[end:]
-        return "".join([*pieces, text[position:end]])
+        return "".join(out)
 
-    def _disarm(self, opener: re.Match[str]) -> str:
-        if self._fences.surely_code:
-            return opener[0]
-        if self._fences.saw_widget:
-            # Some of a widget's strings have a greatest length, so nothing may be added.
-            return _LOOK_ALIKES[opener[0].lower()]
-        # A space does the least harm to inline code: `vec! [1]` still compiles.
-        return f"{opener[0]} "
+    def _span(self, text: str, start: int, final: bool) -> int | None:
+        """How much from `start` on is inline code, or None while that is open."""
+        tried, self._tried = self._tried or 0, None
+        for point in _CHECKPOINT.finditer(text, start + tried):
+            whole, tried = bool(point["blank"]), point.end() - start
+            length = self._code.span_ahead(text[start : point.end()], whole=whole)
+            if length or whole:
+                return length
+        if final:
+            return self._code.span_ahead(text[start:], whole=True)
+        self._tried = max(tried, len(text.rstrip(" \t\r\n")) - start - 1)
+        return None
+
+
+def _disarmed(opener: str, place: Place) -> str:
+    if place is Place.WIDGET:
+        # Some of a widget's strings have a greatest length, so nothing may be added.
+        return _LOOK_ALIKES[opener.lower()]
+    return opener if place is Place.CODE or opener.startswith("\\") else f"{opener} "

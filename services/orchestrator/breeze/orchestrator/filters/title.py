@@ -7,7 +7,7 @@ import msgspec
 import regex
 
 from breeze.orchestrator.chat.message import Message
-from breeze.orchestrator.filters.reasoning import ReasoningSplitter
+from breeze.orchestrator.filters.reasoning import TAGS, ReasoningSplitter
 
 MOST_WORDS = 4
 MOST_CHARACTERS = 60
@@ -52,7 +52,9 @@ def _tidy(line: str) -> str:
 def clean_title(answer: str, history: Sequence[Message]) -> str:
     """The model's title, or else the user's first words."""
     _, text = ReasoningSplitter().feed(answer)
-    text = text.rpartition("</think>")[2].partition("<think>")[0][:2000]
+    for begins, ends in TAGS.items():
+        text = text.rpartition(ends)[2].partition(begins)[0]
+    text = text[:2000]
     if value := _JSON_TITLE.search(text) or _JSON_FIRST.search(text):
         try:
             text = msgspec.json.decode(value[1] + '"', type=str)

@@ -1,19 +1,26 @@
 """Finding URLs in a message, and telling when two name the same page."""
 
 import re
+from functools import cache
 from itertools import islice
 from urllib.parse import unquote, urlsplit
+
+import regex
+from linkify_it import LinkifyIt
 
 MAX_URL = 2048
 MAX_USER_URLS = 10
 # People put a link before or after what they paste, so of a longer message only the ends are read.
 MAX_SCANNED = 100_000
 
-# Scripts without spaces end a URL with their own punctuation.
-_URL = re.compile(
-    r"https?://[^\s<>\"`\x00-\x1f\x7f“”‘’«»…、。，；：！？（）「」『』【】《》]+", re.IGNORECASE
-)
-_BRACKET = re.compile(r"[()\[\]{}]")
+_START = re.compile(r"https?://|(?<![a-z0-9@./-])www\.", re.IGNORECASE)
+_UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
+# In these scripts the next word follows a URL with no space. A browser escapes them in the URLs
+# that it copies, so they are taken for a part of one only where they begin a name.
+_NEXT_WORD = regex.compile(rf"(?<=[a-zA-Z0-9][.,!?]?){_UNSPACED}")
+_LAST_NAME = regex.compile(rf"(?<=//.+[/=#_-]){_UNSPACED}[^/]*$")
+_NEXT_URL = re.compile(r"`|(?<=[,;])https?://|[“”‘’«»…]", re.IGNORECASE)
+_PORT = re.compile(r":\w")
 _TRACKING = ("utm_", "fbclid=", "gclid=")
 
 
@@ -24,12 +31,42 @@ def user_urls(text: str) -> list[str]:
         # The padding makes a URL that the cut went through too long to be taken.
         text = f"{text[:half]}{'x' * MAX_URL} {text[-half:]}"
     found: dict[str, str] = {}
-    # In a Markdown link whose label is a URL too, the two would run together.
-    for match in islice(_URL.finditer(text.replace("](", "] (")), 20 * MAX_USER_URLS):
-        url = _before_closing_bracket(match[0][: 2 * MAX_URL]).rstrip(".,;:!?'*|")
-        if is_web_url(url):
-            found.setdefault(page_key(url), url)
+    end = 0
+    for start in islice(_START.finditer(text), 20 * MAX_USER_URLS):
+        if start.start() >= end:
+            scheme = "https://" * start[0].endswith(".")
+            enclosed = text.endswith(("<", "](", "`"), 0, start.start())
+            url = _url_at_start(scheme + text[start.start() :][: 2 * MAX_URL], enclosed)
+            end = start.start() + len(url) - len(scheme)
+            if is_web_url(url):
+                found.setdefault(page_key(url), url)
     return list(found.values())[:MAX_USER_URLS]
+
+
+def without_next_words(url: str) -> str:
+    """The other reading of a URL whose last name may be the words that follow it."""
+    return url if _names_an_article(url) else _LAST_NAME.sub("", url)
+
+
+def _url_at_start(text: str, enclosed: bool) -> str:
+    text = _NEXT_URL.split(text, maxsplit=1)[0]
+    if not enclosed and (word := _NEXT_WORD.search(text)):
+        before = text[: word.start()]
+        text = text if _names_an_article(before) else before
+    link = _linkify().match_at_start(text)
+    if link is None or _PORT.match(text, link.last_index):
+        return ""
+    return link.raw.rstrip("*|")
+
+
+def _names_an_article(url: str) -> bool:
+    """A wiki's titles mix scripts freely, and a part of one is often another article."""
+    return "/wiki/" in url
+
+
+@cache
+def _linkify() -> LinkifyIt:
+    return LinkifyIt()
 
 
 def is_web_url(url: str) -> bool:
@@ -53,12 +90,3 @@ def page_key(url: str) -> str:
     port = "" if parts.port in (None, 80, 443) else parts.port
     query = "&".join(pair for pair in parts.query.split("&") if not pair.startswith(_TRACKING))
     return f"{host}:{port}{unquote(parts.path).rstrip('/')}?{query}"
-
-
-def _before_closing_bracket(url: str) -> str:
-    depth = 0
-    for bracket in _BRACKET.finditer(url):
-        depth += 1 if bracket[0] in "([{" else -1
-        if depth < 0:
-            return url[: bracket.start()]
-    return url
