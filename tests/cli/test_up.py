@@ -12,6 +12,8 @@ from breeze.common.settings import SettingsError
 from tests.cli.launch import BREEZE, alive, breeze_up, run
 from tests.fakes.client import KEY, Client, eventually
 from tests.fakes.processes import ROOT, free_port
+from tests.fakes.replies import Model
+from tests.fakes.server import FakeServer
 
 FREE = {"gateway_listen": ":0", "orchestrator_listen": ":0", "store_listen": ":0"}
 
@@ -154,3 +156,13 @@ async def test_the_version_is_that_of_the_project_and_its_image():
     version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
     assert await run(*BREEZE, "--version") == (0, f"breeze {version}\n")
     assert f"newTag: {version}}}" in (ROOT / "deploy/kubernetes/kustomization.yaml").read_text()
+
+
+async def test_a_server_with_several_models_needs_one_named(stack):
+    server = await stack.enter_async_context(FakeServer([Model("one"), Model("two")]))
+    settings = FREE | {
+        "ollama_base_url": server.url,
+        "mongo_uri": f"mongodb://127.0.0.1:{free_port()}",
+    }
+    status, output = await run(*BREEZE, "up", **settings)
+    assert (status, "Set MODEL_DEFAULT to one of one, two." in output) == (1, True), output

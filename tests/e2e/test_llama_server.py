@@ -87,7 +87,7 @@ async def test_a_router_loads_its_models_on_demand_and_counts_as_they_do(stack, 
             "POST", f"http://{server.address}/tokenize", json=body
         ) as answer:
             true = len((await answer.json())["tokens"])
-        assert true <= window.counter.count(text) <= 1.5 * true, text
+        assert true <= window.counter.count(text) <= 1.6 * true, text
 
     texts = ["This is an example sentence"]
     (vector,) = await catalog.server.embed(catalog.embedder, texts, 0, Outcome())

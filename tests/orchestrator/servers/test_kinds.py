@@ -106,7 +106,8 @@ async def test_a_login_or_a_key_reaches_every_route(stack, kind, login, key, hea
 async def test_the_status_says_what_is_wrong(stack, authorization, path, hint):
     server = await stack.enter_async_context(FakeOllama(authorization=authorization))
     orchestrator = await stack.service("orchestrator", ollama_base_url=server.root + path)
-    assert hint in (await status_of(orchestrator)).problem_hint
+    status = await status_of(orchestrator)
+    assert (hint in status.problem_hint, status.server_kind) == (True, "")
 
 
 async def test_a_server_that_is_replaced_by_another_kind_is_found_out_again(stack, ollama, client):

@@ -2,8 +2,10 @@
 
 import signal
 import sys
+import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
 import grpc
@@ -21,6 +23,7 @@ from breeze.cli.launcher.backends import (
     start_ollama,
 )
 from breeze.cli.launcher.installing import first_model
+from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.launcher.supervisor import Supervisor
 from breeze.cli.launcher.welcome import describe_models, warn_of_idle_gpu, welcome
@@ -76,10 +79,7 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     # A service needs a moment beyond its grace period to save what it had to cut short.
     grace = orchestrator.shutdown_grace_seconds + 10
     supervisor = stack.enter_context(Supervisor(home / "logs", grace, [lock]))
-    ollama = None
-    with suppress(NotOllama):
-        ollama = running_ollama(settings) or start_ollama(settings, supervisor)
-        first_model(ollama, settings, home)
+    ollama = _model_server(settings, supervisor)
     database = settings.mongo_uri or (socket and _own_database(home, socket, supervisor))
 
     env = listen | {
@@ -109,20 +109,30 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     return supervisor, gateway
 
 
+def _model_server(settings: UpSettings, supervisor: Supervisor) -> Ollama | None:
+    """Returns once it has a model. None if it is not an Ollama."""
+    try:
+        ollama = running_ollama(settings) or start_ollama(settings, supervisor)
+    except NotOllama:
+        status = partial(http_status, f"{settings.server.url}/models", settings.server.headers)
+        if status() == 503:
+            say(f"Waiting for the server at {settings.server.url}, which is not ready (503).")
+        while status() == 503:
+            time.sleep(0.5)
+        return None
+    first_model(ollama, settings, settings.breeze_home)
+    return ollama
+
+
 def _default_model(address: str, settings: OrchestratorSettings, supervisor: Supervisor) -> str:
-    """Waits for the orchestrator, and for a model server that is still loading its model."""
     status = GetStatusResponse()
 
-    def settled() -> bool:
+    def answers() -> bool:
         with suppress(grpc.RpcError), connect(address, settings) as channel:
             status.CopyFrom(replica_status(channel, settings))
-        return bool(status.server_kind)
+        return bool(status.replica_id)
 
-    try:
-        supervisor.wait_until(lambda: accepts(address) and settled(), "The orchestrator")
-    except CommandError:
-        if not status.problem:
-            raise
+    supervisor.wait_until(lambda: accepts(address) and answers(), "The orchestrator")
     if status.problem:
         raise CommandError(f"{status.problem} {status.problem_hint}")
     return next(role.serving for role in status.roles if role.role == Role.DEFAULT)

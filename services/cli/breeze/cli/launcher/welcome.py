@@ -11,7 +11,7 @@ from breeze.cli.launcher.installing import local_models
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import gpu_maker
 from breeze.cli.terminal import say, warn
-from breeze.orchestrator.settings import STARTER_MODEL, OrchestratorSettings
+from breeze.orchestrator.settings import STARTER_MODEL, OrchestratorSettings, full_name
 
 
 def command() -> str:
@@ -35,7 +35,8 @@ def warn_of_idle_gpu(ollama: Ollama, model: str) -> None:
 
 
 def describe_models(settings: OrchestratorSettings, ollama: Ollama, model: str) -> None:
-    missing = sorted({*local_models(settings).values()} - ollama.installed().keys())
+    embedder = [full_name(settings.model_embed)] if settings.model_embed else []
+    missing = sorted({*local_models(settings).values(), *embedder} - ollama.installed().keys())
     if model == STARTER_MODEL:
         warn(
             f"\n{model} is a small starter model: it shows that Breeze works, but is often wrong.\n"

@@ -12,7 +12,7 @@ from breeze.orchestrator.calls.plan import Choice, choose_models, no_model
 from breeze.orchestrator.endpoint import Endpoint
 from breeze.orchestrator.servers.api import Api
 from breeze.orchestrator.servers.detect import detect
-from breeze.orchestrator.servers.ollama import OllamaServer
+from breeze.orchestrator.servers.ollama.server import OllamaServer
 from breeze.orchestrator.servers.plain import PlainServer
 from breeze.orchestrator.servers.protocol import Model, ModelServer, Window
 from breeze.orchestrator.servers.refusals import unreachable
@@ -83,7 +83,7 @@ class Catalog:
     async def follow(self, on_refresh: Callable[[], Awaitable[None]]) -> None:
         while True:
             # An unknown server may be a company's, which counts requests.
-            patience = 10 if self._kind == PlainServer.kind else 1
+            patience = 10 if type(self.server) is PlainServer else 1
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience * (0.25 if self.problem else REFRESH_SECONDS)):
                     await self._stale.wait()
@@ -100,6 +100,7 @@ class Catalog:
             if self.problem:
                 await self._find_server()
             await self.server.refresh()
+            self._kind = self.server.kind
             self._choose()
         except BreezeError as error:
             problem = handled(error)
@@ -118,7 +119,8 @@ class Catalog:
 
     async def _find_server(self) -> None:
         kind = await detect(self._api, self._settings.server.url)
-        self._kind = kind.kind
+        # A server that refuses us, or is no model server, looks like a plain one.
+        self._kind = "" if kind is PlainServer else kind.kind
         if type(self.server) is not kind:
             former, self.server, self.choices = self.server, kind(self._settings), {}
             await former.close()

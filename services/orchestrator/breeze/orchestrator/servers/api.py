@@ -14,6 +14,10 @@ T = TypeVar("T")
 SILENCE_SECONDS = 900
 
 
+class Version(msgspec.Struct):
+    version: str
+
+
 class Api:
     """A route is a whole URL, or a path from the server's root. With a body, it is a POST."""
 

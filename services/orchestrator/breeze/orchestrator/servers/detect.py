@@ -1,9 +1,8 @@
 """Finds out which kind of server is at an address."""
 
-from breeze.orchestrator.servers.api import Api
+from breeze.orchestrator.servers.api import Api, Version
 from breeze.orchestrator.servers.llama_server import LlamaServer
-from breeze.orchestrator.servers.ollama import OllamaServer
-from breeze.orchestrator.servers.ollama_api import Version
+from breeze.orchestrator.servers.ollama.server import OllamaServer
 from breeze.orchestrator.servers.plain import Listing, PlainServer
 from breeze.orchestrator.servers.vllm import VllmServer
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from breeze.orchestrator.endpoint import Endpoint
+from breeze.orchestrator.servers.api import Version
 from breeze.orchestrator.servers.engine import Engine, Tokens
-from breeze.orchestrator.servers.ollama_api import Version
 from breeze.orchestrator.servers.protocol import Json, Model, Window
 from breeze.orchestrator.settings import ModelSettings
 

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from breeze.common.errors import InvalidInput
-from breeze.orchestrator.servers.schemas import compilable
+from breeze.orchestrator.servers.ollama.schemas import compilable
 
 PIECES = [
     r"a",

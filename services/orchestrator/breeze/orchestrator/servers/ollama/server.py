@@ -9,12 +9,12 @@ import httpx2
 
 from breeze.common.errors import BreezeError
 from breeze.orchestrator.servers.completions import Completions
-from breeze.orchestrator.servers.ollama_api import Listed, OllamaApi
+from breeze.orchestrator.servers.ollama.routes import Listed, OllamaApi
+from breeze.orchestrator.servers.ollama.runners import Entry, Runners
+from breeze.orchestrator.servers.ollama.schemas import compilable
 from breeze.orchestrator.servers.plain import ASSUMED_WINDOW
 from breeze.orchestrator.servers.protocol import MANY_PROMPTS, Json, Model, Outcome, Window
 from breeze.orchestrator.servers.refusals import refusal
-from breeze.orchestrator.servers.runners import Entry, Runners
-from breeze.orchestrator.servers.schemas import compilable
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.orchestrator.settings import ModelSettings, full_name
 from breeze.v1.chat_pb2 import Usage

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from breeze.orchestrator.metrics import MODEL_LOADS
-from breeze.orchestrator.servers.ollama_api import OllamaApi
+from breeze.orchestrator.servers.ollama.routes import OllamaApi
 from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.orchestrator.settings import full_name

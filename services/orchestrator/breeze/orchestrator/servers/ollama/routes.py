@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from breeze.orchestrator.servers.api import SILENCE_SECONDS, Api
+from breeze.orchestrator.servers.api import SILENCE_SECONDS, Api, Version
 
 # Ollama's names for the parameters that a request to /v1 would otherwise replace.
 _PARAMETERS = {"temperature": "temperature", "top_p": "top_p", "num_predict": "max_tokens"}
@@ -65,10 +65,6 @@ class Shown(msgspec.Struct):
     def weights(self) -> str:
         """The line that names the file of weights, which several models can share."""
         return next((line for line in self.modelfile.splitlines() if line.startswith("FROM ")), "")
-
-
-class Version(msgspec.Struct):
-    version: str
 
 
 class Embedded(msgspec.Struct):

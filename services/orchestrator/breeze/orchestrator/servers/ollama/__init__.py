@@ -1,0 +1,1 @@
+"""Ollama, old and current."""
