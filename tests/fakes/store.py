@@ -4,8 +4,15 @@ import grpc
 from bson import ObjectId
 
 from breeze.common.channels import MESSAGE_SIZES
-from breeze.common.errors import from_rpc
-from breeze.v1 import store_pb2, store_pb2_grpc, turns_pb2, turns_pb2_grpc
+from breeze.common.errors import calling, from_rpc
+from breeze.v1 import (
+    files_pb2,
+    files_pb2_grpc,
+    store_pb2,
+    store_pb2_grpc,
+    turns_pb2,
+    turns_pb2_grpc,
+)
 from tests.fakes.client import eventually
 from tests.fakes.rpc import METADATA
 
@@ -26,6 +33,7 @@ class StoreRpc:
         self._methods = (
             vars(store_pb2_grpc.UserServiceStub(self.channel))
             | vars(store_pb2_grpc.ConversationServiceStub(self.channel))
+            | vars(files_pb2_grpc.FileServiceStub(self.channel))
             | vars(turns_pb2_grpc.TurnServiceStub(self.channel))
         )
 
@@ -36,7 +44,7 @@ class StoreRpc:
         await self.channel.close()
 
     def _start(self, method, **fields):
-        kind = (vars(store_pb2) | vars(turns_pb2))[f"{method}Request"]
+        kind = (vars(store_pb2) | vars(turns_pb2) | vars(files_pb2))[f"{method}Request"]
         ids = {k: v for k, v in self.ids.items() if k in kind.DESCRIPTOR.fields_by_name}
         sent = kind(**ids | fields)
         if method == "AppendMessage":
@@ -55,6 +63,25 @@ class StoreRpc:
                 yield response
         except grpc.RpcError as error:
             raise from_rpc(error, "store") from None
+
+    async def put(self, name="notes.txt", file_id="", last=True, **parts):
+        """Stores a file, whose `parts` are bytes."""
+        kind, step = files_pb2.PutFileRequest, 2**20
+        file = {"id": file_id, "name": name, "media_type": "text/plain"}
+        requests = [kind(user_id=self.ids["user_id"], file=file)]
+        for part, data in parts.items():
+            starts = range(0, len(data) or 1, step)
+            requests += [kind(part=part, chunk=data[at : at + step]) for at in starts]
+        with calling("store"):
+            put = self._methods["PutFile"]([*requests, kind(last=last)], metadata=METADATA)
+            return (await put).file
+
+    async def read(self, file, **fields):
+        responses = self.stream("ReadFile", file_id=file.id, **fields)
+        return b"".join([response.chunk async for response in responses])
+
+    async def files(self):
+        return [file async for batch in self.stream("ListFiles") for file in batch.files]
 
     async def new_conversation(self, title=""):
         created = await self.call("CreateConversation", title=title)

@@ -38,7 +38,7 @@ async def replica(stack, uri, rpc):
 @pytest.fixture
 def short_leases(monkeypatch):
     """Name it before `rpc`."""
-    monkeypatch.setattr("breeze.store.server.SWEEP_SECONDS", 0.03)
+    monkeypatch.setattr("breeze.store.upkeep.SWEEP_SECONDS", 0.03)
 
 
 @pytest.fixture

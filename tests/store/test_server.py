@@ -31,4 +31,4 @@ async def test_indexes_that_a_restore_dropped_are_made_again(account, database):
     message = await account.append("Hi")
     database.chatmessages.drop_indexes()
     assert await account.reply_when(lambda _: True) == message
-    await eventually(lambda: len(database.chatmessages.index_information()) == 6)
+    await eventually(lambda: len(database.chatmessages.index_information()) == 7)

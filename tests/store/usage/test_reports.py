@@ -113,7 +113,10 @@ async def test_csv_holds_the_whole_range_and_its_cells_stay_text(company, record
     found = list(csv.DictReader(io.StringIO(answer.text, newline="")))
     assert {each["userId"] for each in found} == {*(f"'{name}" for name in names[:4]), *names[4:]}
     assert found[0] == {
-        "date": str(today()), "userId": "'+1", "email": "", "model": "'\t+1",
+        "date": str(today()),
+        "userId": "'+1",
+        "email": "",
+        "model": "'\t+1",
         **dict(zip(NUMBERS, ("10", "5", "1"), strict=True)),
     }
     empty = await company.ask(

@@ -3,14 +3,20 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from bson import ObjectId
 from motor.motor_asyncio import AsyncIOMotorClient, AsyncIOMotorCollection
 from pymongo import IndexModel, WriteConcern
-from pymongo.errors import ConfigurationError, ConnectionFailure, ExecutionTimeout, OperationFailure
+from pymongo.errors import (
+    ConfigurationError,
+    ConnectionFailure,
+    ExecutionTimeout,
+    OperationFailure,
+    PyMongoError,
+)
 
 from breeze.common.errors import Unavailable
 from breeze.common.settings import SettingsError
@@ -21,6 +27,8 @@ Document = dict[str, Any]
 Collection = AsyncIOMotorCollection[Document]
 
 MESSAGE_ORDER = "conversationId_1_createdAt_1__id_1"
+ATTACHED = "attached"
+SCAN_SECONDS = 20
 # InterruptedAtShutdown, InterruptedDueToReplStateChange and ShutdownInProgress.
 _GOING_DOWN = {11600, 11602, 91}
 
@@ -59,6 +67,7 @@ class Database:
         self.users: Collection = data.users
         self.conversations: Collection = data.conversations
         self.messages: Collection = data.chatmessages
+        self.files: Collection = data.files
         self.chunks: Collection = data.messagechunks
         # The journal is sequential, so a journaled write also secures those made before it.
         self.unjournaled_messages: Collection = self.messages.with_options(
@@ -69,10 +78,22 @@ class Database:
         self._indexes: list[tuple[Collection, list[IndexModel]]] = []
         self.index(self.chunks, IndexModel(["conversationId", "messageId", "field", "n"]))
         latest = IndexModel([("user", 1), ("updatedAt", -1)])
-        self.index(self.conversations, latest, where_present("plan.at", "planned"))
+        self.index(
+            self.conversations,
+            latest,
+            where_present("plan.at", "planned"),
+            where_present("erasing", "erasing"),
+        )
+        newest = IndexModel(["user", "createdAt", "_id"])
+        self.index(self.files, newest, where_present("unfinished", "unfinished"))
         self.index(
             self.messages,
             IndexModel(["conversationId", "createdAt", "_id"], name=MESSAGE_ORDER),
+            IndexModel(
+                ["conversationId", "createdAt", "_id"],
+                name=ATTACHED,
+                partialFilterExpression={"files": {"$exists": True}},
+            ),
             where_present("hiddenIn", "hidden"),
             # These three stand in for transactions, between any number of stores.
             where_present("after", "successor", unique=True),
@@ -126,8 +147,26 @@ class Database:
             await then(self)
         except ConnectionFailure:
             logger.warning("waiting for MongoDB")
+        except ConfigurationError:
+            logger.warning("waiting for MongoDB: the DNS look-up of MONGO_URI's host failed")
         else:
             self.indexed = True
+
+    async def scan(self, query: Document, projection: Document, **options: Any) -> list[Document]:
+        """A slow query of messages. If its caller is cancelled, MongoDB stops work on it too."""
+        tag, admin = str(ObjectId()), self._client.admin
+        options |= {"comment": tag, "max_time_ms": SCAN_SECONDS * 1000}
+        work = asyncio.ensure_future(self.messages.find(query, projection, **options).to_list())
+        work.add_done_callback(lambda work: work.cancelled() or work.exception())
+        try:
+            return await asyncio.shield(work)
+        except asyncio.CancelledError:
+            mine: list[Document] = [{"$currentOp": {}}, {"$match": {"command.comment": tag}}]
+            while not (await asyncio.wait([work], timeout=0.05))[0]:
+                with suppress(PyMongoError):
+                    for running in await admin.aggregate(mine).to_list():
+                        await admin.command("killOp", op=running["opid"])
+            raise
 
     def close(self) -> None:
         self._client.close()

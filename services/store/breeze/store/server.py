@@ -1,32 +1,35 @@
 """Puts the store together."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 
 from pymongo.errors import DuplicateKeyError, OperationFailure
 
-from breeze.common.errors import Unavailable
 from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
 from breeze.common.settings import SettingsError
 from breeze.common.watch import repeating
-from breeze.store.conversations import versions
+from breeze.store import upkeep
 from breeze.store.database import Database
 from breeze.store.people import People
+from breeze.store.quota import Quota
 from breeze.store.rpc.conversations import ConversationService
+from breeze.store.rpc.files import FileService
 from breeze.store.rpc.people import PEOPLE_SERVICES, add_people_services
 from breeze.store.rpc.turns import TurnService
 from breeze.store.settings import StoreSettings
-from breeze.store.turns.leases import SWEEP_SECONDS, Leases
+from breeze.store.turns.leases import Leases
 from breeze.store.turns.replies import Replies
 from breeze.store.upgrade import upgrade
-from breeze.v1 import store_pb2_grpc, turns_pb2_grpc
+from breeze.v1 import files_pb2_grpc, store_pb2_grpc, turns_pb2_grpc
 
-logger = logging.getLogger(__name__)
-
-SERVICES = (*PEOPLE_SERVICES, "breeze.v1.ConversationService", "breeze.v1.TurnService")
+SERVICES = (
+    *PEOPLE_SERVICES,
+    "breeze.v1.ConversationService",
+    "breeze.v1.TurnService",
+    "breeze.v1.FileService",
+)
 # Writers cannot save to a store that drains, so its followers would wait in vain.
 DRAIN_SECONDS = 5
 
@@ -38,7 +41,7 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
         people = People(database, settings.tokens_per_day)
         server = Server(settings, SERVICES, people.admit)
         add_people_services(server, people)
-        leases = _add_services(server, database)
+        leases = _add_services(server, database, settings)
         try:
             await database.make_indexes(then=upgrade)
         except DuplicateKeyError:
@@ -54,38 +57,27 @@ async def serving(settings: StoreSettings) -> AsyncIterator[int]:
         serve_metrics(settings)
         await server.set_serving(database.up)
         port = await server.start(settings.store_listen)
-        upkeep = asyncio.create_task(_keep_up(server, database, leases))
+        chores = [
+            asyncio.create_task(upkeep.sweep(server, database, leases)),
+            asyncio.create_task(upkeep.clean(database, settings.retention_days)),
+        ]
         try:
             async with repeating(people.callers.refresh):
                 yield port
         finally:
             # While it drains, this store refuses saves: it must not take that for silence.
-            upkeep.cancel()
-            await asyncio.wait([upkeep])
+            for chore in chores:
+                chore.cancel()
+            await asyncio.wait(chores)
             await server.stop(min(settings.shutdown_grace_seconds, DRAIN_SECONDS))
 
 
-def _add_services(server: Server, database: Database) -> Leases:
+def _add_services(server: Server, database: Database, settings: StoreSettings) -> Leases:
     replies, grpc = Replies(database), server.grpc
-    store_pb2_grpc.add_ConversationServiceServicer_to_server(ConversationService(database), grpc)
-    turns_pb2_grpc.add_TurnServiceServicer_to_server(TurnService(database, replies), grpc)
+    quota = Quota(database, settings.storage_per_user_mb)
+    store_pb2_grpc.add_ConversationServiceServicer_to_server(
+        ConversationService(database, quota), grpc
+    )
+    turns_pb2_grpc.add_TurnServiceServicer_to_server(TurnService(database, quota, replies), grpc)
+    files_pb2_grpc.add_FileServiceServicer_to_server(FileService(database, quota), grpc)
     return Leases(database, replies)
-
-
-async def _keep_up(server: Server, database: Database, leases: Leases) -> None:
-    was_up = database.up
-    while True:
-        await asyncio.sleep(SWEEP_SECONDS)
-        if (up := database.up) != was_up:
-            logger.warning("MongoDB is up" if up else "MongoDB is down")
-            await server.set_serving(was_up := up)
-        try:
-            if not database.indexed:
-                await database.make_indexes(then=upgrade)
-            with database.available():
-                await leases.sweep()
-                await versions.finish_all(database)
-        except Unavailable:
-            leases.renew_all()
-        except Exception:
-            logger.exception("upkeep failed")

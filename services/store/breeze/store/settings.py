@@ -16,3 +16,5 @@ def _mongo_uri(value: str) -> str:
 class StoreSettings(ServiceSettings):
     store_listen: Address = "127.0.0.1:50052"
     mongo_uri: Annotated[str, AfterValidator(_mongo_uri)] = Field(repr=False)
+    storage_per_user_mb: float = Field(10240, gt=0, allow_inf_nan=False)
+    retention_days: float | None = Field(None, gt=0, le=36500)

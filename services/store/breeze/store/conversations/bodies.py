@@ -14,7 +14,9 @@ PREVIEW_CHARACTERS = 10_000
 # At most a megabyte of UTF-8.
 SLICE_CHARACTERS = 2**18
 # Spares a query the images themselves.
-IMAGE_COUNT = {"$size": {"$ifNull": ["$images", []]}}
+IMAGE_COUNT: Document = {
+    "$subtract": [{"$size": {"$ifNull": [f, []]}} for f in ("$images", "$previewIds")]
+}
 _LISTS = ("images", "modelImages")
 
 
@@ -38,13 +40,16 @@ async def fill(database: Database, message: Document, body: dict[str, list[str]]
         raise TooLarge(
             "too_large", f"A message holds at most {MAX_BODY_BYTES:,} bytes, not {inline:,}."
         )
-    message, moved = dict(message), {"modelImages": copies} if copies else {}
+    previews = message["images"]
+    inline += sum(map(len, previews))
+    message, moved = {**message, "images": []}, {"modelImages": copies} if copies else {}
     for field in sorted(filter(sizes.get, sizes), key=sizes.__getitem__, reverse=True):
         if inline > INLINE_BYTES:
             moved[field], inline = sizes[field], inline - sizes[field]
             message[field] = [] if field in _LISTS else body[field][0][:PREVIEW_CHARACTERS] + "…"
         else:
             message[field] = body[field] if field in _LISTS else body[field][0]
+    message["images"] = [*message["images"], *previews]
     for field in moved:
         items = enumerate(body[field])
         pieces = ((n, piece) for n, text in items for piece in (slices(text) if text else [""]))
@@ -52,9 +57,17 @@ async def fill(database: Database, message: Document, body: dict[str, list[str]]
     return {**message, "overflow": moved} if moved else message
 
 
+def own_images(message: Document) -> list[str]:
+    """Without the previews of its files."""
+    images: list[str] = message.get("images") or []
+    return images[: len(images) - len(message.get("previewIds", ()))]
+
+
 async def load(database: Database, message: Document, field: str) -> list[str]:
     if field not in message.get("overflow", ()):
-        return list(message.get(field) or ()) if field in _LISTS else [message.get(field) or ""]
+        if field == "images":
+            return own_images(message)
+        return [] if field in _LISTS else [message.get(field) or ""]
     items: dict[int, list[str]] = {}
     async for item, piece in blobs.read(database, blob(message, field)):
         items.setdefault(item, []).append(piece)

@@ -3,6 +3,7 @@
 from bson import ObjectId
 
 from breeze.common.errors import InvalidInput
+from breeze.store.conversations import attachments, erasure
 from breeze.store.conversations.order import check_page_size, page_token, read_page_token
 from breeze.store.conversations.records import DEFAULT_TITLE
 from breeze.store.database import Database, Document
@@ -10,6 +11,7 @@ from breeze.store.documents import not_found, now, object_id, stamped, user_id
 from breeze.v1 import store_pb2
 
 MAX_TITLE_CHARACTERS = 500
+MAX_INSTRUCTION_CHARACTERS = 20_000
 VISIBLE = {"isDeleted": {"$ne": True}}
 _FLAGS = {"is_pinned": "isPinned", "is_archived": "isArchived", "is_deleted": "isDeleted"}
 
@@ -22,11 +24,22 @@ def _title(text: str) -> str:
     return title
 
 
+def _instructions(text: str) -> Document:
+    if len(text := text.strip()) > MAX_INSTRUCTION_CHARACTERS:
+        raise InvalidInput(
+            "invalid_request",
+            f"instructions have at most {MAX_INSTRUCTION_CHARACTERS:,} characters.",
+        )
+    return {"instructions": text}
+
+
 async def create(database: Database, request: store_pb2.CreateConversationRequest) -> Document:
     given = {
         "user": user_id(request.user_id),
         "title": _title(request.title.strip() or DEFAULT_TITLE),
     }
+    if request.instructions:
+        given |= _instructions(request.instructions)
     if not await database.users.find_one(given["user"], {"_id": 1}):
         raise not_found("user")
     conversation = stamped(given | dict.fromkeys(_FLAGS.values(), False))
@@ -44,10 +57,12 @@ async def get(
     raise not_found("conversation")
 
 
-async def of_user(database: Database, user: ObjectId, query: Document) -> list[Document]:
+async def of_user(
+    database: Database, user: ObjectId, query: Document, fields: Document | None = None
+) -> list[Document]:
     """Latest first."""
     order = [("updatedAt", -1)]
-    return await database.conversations.find({"user": user, **query}, sort=order).to_list()
+    return await database.conversations.find({"user": user, **query}, fields, sort=order).to_list()
 
 
 async def page(database: Database, user: str, size: int, token: str) -> tuple[list[Document], str]:
@@ -79,9 +94,11 @@ async def update(database: Database, request: store_pb2.UpdateConversationReques
     changes = {key: given[field] for field, key in _FLAGS.items() if field in given}
     if "title" in given:
         changes["title"] = _title(request.title)
-    await database.conversations.update_one(
-        {"_id": found["_id"]}, {"$set": {**changes, "touchedAt": now()}}
-    )
+    if "instructions" in given:
+        changes |= _instructions(request.instructions)
+    owned, touched = {key: found[key] for key in ("_id", "user")}, {**changes, "touchedAt": now()}
+    if not (await database.conversations.update_one(owned, {"$set": touched})).matched_count:
+        raise not_found("conversation")
     return found | changes
 
 
@@ -92,33 +109,18 @@ async def offer_title(database: Database, conversation: Document, title: str, fo
     )
 
 
-async def commit(database: Database, conversation: Document, **marks: bool) -> bool:
+async def commit(database: Database, conversation: Document, new: list[Document]) -> bool:
     """Follows new messages: dates the conversation, and waits once for the journal.
 
     False if another line has been shown since `conversation` was read.
     """
-    before = await database.conversations.find_one_and_update(
-        {"_id": conversation["_id"]},
-        {"$max": {"updatedAt": now(), **marks}, "$inc": {"revision": 1}},
-        {"switched": 1},
-    )
-    if not before:
-        await _empty(database, [conversation["_id"]])
-        raise not_found("conversation")
-    return bool(before.get("switched") == conversation.get("switched"))
-
-
-async def erase(database: Database, query: Document) -> None:
-    """Messages go first, so that an erasure that was cut short can be repeated."""
-    while found := await database.conversations.find(query, {"_id": 1}, limit=50).to_list():
-        ids = [conversation["_id"] for conversation in found]
-        await _empty(database, ids)
-        await database.conversations.delete_many({"_id": {"$in": ids}})
-        # Any that were written meanwhile. Later ones are caught by `commit`.
-        await _empty(database, ids)
-
-
-async def _empty(database: Database, ids: list[ObjectId]) -> None:
-    for key in ("conversationId", "hiddenIn"):
-        await database.unjournaled_messages.delete_many({key: {"$in": ids}})
-    await database.chunks.delete_many({"conversationId": {"$in": ids}})
+    changes: Document = {"$max": {"updatedAt": now()}, "$inc": {"revision": 1}}
+    if any("hiddenIn" in message for message in new):
+        changes["$set"] = {"hasVersions": True}
+    if ids := [each for message in new for each in attachments.ids_on(message)]:
+        changes["$addToSet"] = {"fileIds": {"$each": ids}}
+    owned = {key: conversation[key] for key in ("_id", "user")}
+    if before := await database.conversations.find_one_and_update(owned, changes, {"switched": 1}):
+        return bool(before.get("switched") == conversation.get("switched"))
+    await erasure.empty(database, [conversation["_id"]])
+    raise not_found("conversation")

@@ -8,7 +8,7 @@ from bson import ObjectId
 
 from breeze.common.errors import Conflict
 from breeze.store.conversations import bodies, messages, order, versions
-from breeze.store.conversations.records import message_proto
+from breeze.store.conversations.records import DONE_KEYS, message_proto
 from breeze.store.database import MESSAGE_ORDER, Database, Document, reading
 from breeze.store.documents import ATTEMPTS, contended
 from breeze.v1.store_pb2 import ListMessagesRequest, ListMessagesResponse, Message
@@ -16,21 +16,36 @@ from breeze.v1.store_pb2 import ListMessagesRequest, ListMessagesResponse, Messa
 BATCH_BYTES = 2**20
 BATCH_MESSAGES = 500
 
+_KEYS = (
+    *("conversationId", "role", "content", "reasoning", "files", "createdAt", "overflow"),
+    *("status", "failure", "switches", "toolCalls", "toolCallId", *DONE_KEYS),
+)
+_WITHOUT_IMAGES = {**dict.fromkeys(_KEYS, 1), "imageCount": bodies.IMAGE_COUNT}
+
 
 async def batches(
-    database: Database, query: Document, **options: Any
+    database: Database, query: Document, omit_images: bool = False, **options: Any
 ) -> AsyncIterator[list[Message]]:
     """Oldest first. There is at least one."""
     batch: list[Message] = []
     size = 0
     async with reading(
-        database.messages, query, sort=order.OLDEST_FIRST, batch_size=BATCH_MESSAGES, **options
+        database.messages,
+        query,
+        _WITHOUT_IMAGES if omit_images else None,
+        sort=order.OLDEST_FIRST,
+        batch_size=BATCH_MESSAGES,
+        **options,
     ) as cursor:
         async for stored in cursor:
-            for field in stored.get("overflow", {}).keys() - {"modelImages"}:
-                load = bodies.load if field == "images" else bodies.text
-                stored[field] = await load(database, stored, field)
+            moved = stored.get("overflow", {})
+            for field in moved.keys() & {"content", "reasoning"}:
+                stored[field] = await bodies.text(database, stored, field)
             message = message_proto(stored)
+            if omit_images:
+                message.omitted_images = await bodies.count_images(database, stored)
+            elif "images" in moved:
+                message.images.extend(await bodies.load(database, stored, "images"))
             if "hiddenIn" in stored:
                 message.hidden = True
                 message.parent_id = str(stored["parent"]).replace(str(stored["hiddenIn"]), "")
@@ -72,7 +87,9 @@ async def _page(
     hidden = await versions.hidden(database, holder) if conversation.get("hasVersions") else []
     others, before = _alternatives(hidden), None
     query = order.within(holder, *bounds)
-    async for batch in batches(database, query, hint=MESSAGE_ORDER, limit=request.page_size):
+    async for batch in batches(
+        database, query, request.omit_images, hint=MESSAGE_ORDER, limit=request.page_size
+    ):
         for message in batch if others else ():
             place = {"createdAt": message.created_at.ToDatetime(), "_id": ObjectId(message.id)}
             before = before or await messages.last(database, holder, order.earlier(place))

@@ -9,16 +9,20 @@ import asyncio
 from bson import ObjectId
 from pymongo.errors import DuplicateKeyError
 
-from breeze.common.errors import Conflict, InvalidInput
-from breeze.store.conversations import bodies, conversations
+from breeze.common.errors import Conflict, InvalidInput, TooLarge
+from breeze.common.history import byte_length
+from breeze.store.conversations import attachments, bodies, conversations
 from breeze.store.conversations.order import MILLISECOND, NEWEST_FIRST, anywhere, within
 from breeze.store.database import MESSAGE_ORDER, Database, Document
 from breeze.store.documents import ATTEMPTS, contended, digest, not_found, now, object_id
 from breeze.store.files import blobs
+from breeze.store.quota import Quota
 from breeze.v1 import store_pb2
 
 PROMPT_ROLES = ("user", "assistant")
 ROLES = (*PROMPT_ROLES, "system", "data", "tool")
+# About what a message and its reply take beside their text.
+OVERHEAD_BYTES = 1000
 CONTENT_BYTES = {
     "$cond": [
         {"$in": ["$role", PROMPT_ROLES]},
@@ -41,6 +45,20 @@ def following(message: Document, last: Document | None) -> Document:
         return {**message, "after": message["conversationId"], "createdAt": now()}
     moment = max(now(), last["createdAt"] + MILLISECOND)
     return {**message, "after": last["_id"], "createdAt": moment}
+
+
+def weight(message: Document, body: dict[str, list[str]]) -> int:
+    texts = (text for items in (message["images"], *body.values()) for text in items)
+    return OVERHEAD_BYTES + sum(map(byte_length, texts))
+
+
+async def request_key(kind: str, holder: ObjectId, key: str, what: list[str]) -> Document:
+    """The keys that tie a message to its request, and that to `what` it asked for."""
+    if not key:
+        return {}
+    large = sum(map(len, what)) > bodies.SLICE_CHARACTERS
+    hashed = await asyncio.to_thread(digest, *what) if large else digest(*what)
+    return {"requestKey": digest(kind, str(holder), key), "requestDigest": hashed}
 
 
 def key_reused() -> Conflict:
@@ -69,19 +87,29 @@ async def get(
 
 
 async def append(
-    database: Database, conversation: Document, request: store_pb2.AppendMessageRequest
+    database: Database,
+    quota: Quota,
+    conversation: Document,
+    request: store_pb2.AppendMessageRequest,
 ) -> Document:
     holder, images = conversation["_id"], list(request.images)
     if (role := request.role.strip().lower()) not in ROLES:
         raise InvalidInput("invalid_request", f"role must be one of {', '.join(ROLES)}.")
-    if not (request.HasField("content") or images):
-        raise InvalidInput("invalid_request", "content may be left out only beside an image.")
+    if not (request.HasField("content") or images or request.files):
+        raise InvalidInput(
+            "invalid_request", "content may be left out only beside an image or a file."
+        )
     body = {"content": [request.content], "reasoning": [request.reasoning], "images": images}
-    message = new_message(holder, role)
-    if request.idempotency_key:
-        texts = (text for items in body.values() for text in items)
-        message["requestKey"] = digest("message", str(holder), request.idempotency_key)
-        message["requestDigest"] = await asyncio.to_thread(digest, role, *texts)
+    user, files = conversation["user"], attachments.file_ids(request.files)
+    what = [role, *(text for items in body.values() for text in items), *map(str, files)]
+    key = await request_key("message", holder, request.idempotency_key, what)
+    message = new_message(holder, role) | key | await attachments.attach(database, user, files)
+    try:
+        await quota.admit(user, weight(message, body))
+    except TooLarge:
+        # A repeat of the message that filled the storage adds nothing.
+        if not (key and await database.messages.find_one(key, {"_id": 1})):
+            raise
     message = await bodies.fill(database, message, body)
     async with database.lock(holder):
         stored = await _insert(database, message)
@@ -89,9 +117,14 @@ async def append(
         await blobs.remove(database, holder, [message["_id"]])
     if stored.get("requestDigest") != message.get("requestDigest"):
         raise key_reused()
-    if not await conversations.commit(database, conversation):
+    if not await conversations.commit(database, conversation, [message]):
         await database.messages.update_one({"_id": stored["_id"]}, {"$unset": {"position": ""}})
-    return {"_id": stored["_id"], "role": role, "createdAt": stored["createdAt"]}
+    return {
+        "_id": stored["_id"],
+        "role": role,
+        "createdAt": stored["createdAt"],
+        "files": message.get("files", ()),
+    }
 
 
 async def _insert(database: Database, message: Document) -> Document:

@@ -46,7 +46,7 @@ def within(conversation_id: ObjectId, *bounds: Document) -> Document:
     return {"$and": [{"conversationId": conversation_id}, *bounds]}
 
 
-def anywhere(conversation_id: ObjectId) -> Document:
+def anywhere(conversation_id: ObjectId | Document) -> Document:
     """Shown or hidden."""
     return {"$or": [{"conversationId": conversation_id}, {"hiddenIn": conversation_id}]}
 

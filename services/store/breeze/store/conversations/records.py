@@ -7,9 +7,11 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
+from breeze.store.conversations.bodies import own_images
 from breeze.store.database import Document
 from breeze.store.documents import times
 from breeze.v1 import chat_pb2, store_pb2
+from breeze.v1.files_pb2 import File
 
 DEFAULT_TITLE = "New Chat"
 DONE_KEYS = [field.camelcase_name for field in chat_pb2.Done.DESCRIPTOR.fields]
@@ -39,6 +41,7 @@ def conversation_proto(conversation: Document) -> store_pb2.Conversation:
         is_pinned=bool(conversation.get("isPinned")),
         is_archived=bool(conversation.get("isArchived")),
         is_deleted=bool(conversation.get("isDeleted")),
+        instructions=conversation.get("instructions", ""),
         **times(conversation),
     )
 
@@ -51,7 +54,8 @@ def message_proto(message: Document) -> store_pb2.Message:
         role=message.get("role", ""),
         content=message.get("content", ""),
         reasoning=message.get("reasoning", ""),
-        images=message.get("images"),
+        images=own_images(message),
+        files=[File(**fields(file) | {"id": str(file["id"])}) for file in message.get("files", ())],
         created_at=times(message)["created_at"],
         status=status,
         done=done_proto(message) if known else None,

@@ -53,7 +53,11 @@ async def _change(
     database: Database, conversation_id: ObjectId, decide: Callable[[Tree], Document]
 ) -> Document:
     for _ in range(ATTEMPTS):
-        if not (conversation := await database.conversations.find_one(conversation_id)):
+        if not (
+            conversation := await database.conversations.find_one(
+                {"_id": conversation_id, "user": {"$exists": True}}
+            )
+        ):
             raise not_found("conversation")
         revision = (await finish(database, conversation)).get("revision")
         unchanged = {"_id": conversation_id, "revision": revision}

@@ -4,11 +4,12 @@ from collections.abc import AsyncIterator
 
 from breeze.common.errors import InvalidInput
 from breeze.common.server import Context
-from breeze.store.conversations import bodies, conversations, listing, messages, versions
+from breeze.store.conversations import bodies, conversations, erasure, listing, messages, versions
 from breeze.store.conversations.records import conversation_proto, message_proto
 from breeze.store.conversations.search import Search
 from breeze.store.database import Database
 from breeze.store.documents import not_found, object_id
+from breeze.store.quota import Quota
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import ConversationServiceServicer
 
@@ -16,8 +17,9 @@ BATCH_CONVERSATIONS = 500
 
 
 class ConversationService(ConversationServiceServicer):
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, quota: Quota) -> None:
         self._db = database
+        self._quota = quota
         self._search = Search(database)
 
     async def CreateConversation(
@@ -61,7 +63,7 @@ class ConversationService(ConversationServiceServicer):
             found = await conversations.get(
                 self._db, request.user_id, request.conversation_id, deleted_too=True
             )
-            await conversations.erase(self._db, {"_id": found["_id"]})
+            await erasure.erase(self._db, found["user"], {"_id": found["_id"]})
         return pb.DeleteConversationResponse()
 
     async def ListMessages(  # type: ignore[override]
@@ -95,7 +97,7 @@ class ConversationService(ConversationServiceServicer):
             raise InvalidInput("invalid_request", "Send the whole message in one request.")
         with self._db.available():
             found = await versions.settled(self._db, request.user_id, request.conversation_id)
-            message = await messages.append(self._db, found, request)
+            message = await messages.append(self._db, self._quota, found, request)
         return pb.AppendMessageResponse(message=message_proto(message))
 
     async def DeleteMessages(
@@ -112,4 +114,4 @@ class ConversationService(ConversationServiceServicer):
 
     async def Search(self, request: pb.SearchRequest, context: Context) -> pb.SearchResponse:
         with self._db.available():
-            return await self._search.find(request.user_id, request.query)
+            return await self._search.find(request)

@@ -6,6 +6,7 @@ from breeze.common.server import Context
 from breeze.store.conversations import conversations, messages, versions
 from breeze.store.conversations.records import fields
 from breeze.store.database import Database
+from breeze.store.quota import Quota
 from breeze.store.turns import beginning, history
 from breeze.store.turns.followers import Followers
 from breeze.store.turns.replies import Replies, refusal
@@ -14,8 +15,9 @@ from breeze.v1.turns_pb2_grpc import TurnServiceServicer
 
 
 class TurnService(TurnServiceServicer):
-    def __init__(self, database: Database, replies: Replies) -> None:
+    def __init__(self, database: Database, quota: Quota, replies: Replies) -> None:
         self._db = database
+        self._quota = quota
         self._replies = replies
         self._followers = Followers(database, replies)
 
@@ -23,7 +25,7 @@ class TurnService(TurnServiceServicer):
         self, request: pb.BeginTurnRequest, context: Context
     ) -> pb.BeginTurnResponse:
         with self._db.available():
-            return await beginning.begin(self._db, self._replies, request)
+            return await beginning.begin(self._db, self._quota, self._replies, request)
 
     async def SaveReply(
         self, request: pb.SaveReplyRequest, context: Context
@@ -36,6 +38,7 @@ class TurnService(TurnServiceServicer):
                 )
             except NotFound:
                 return refusal("reply_deleted")
+            self._quota.spend(found["user"], request.ByteSize())
             return await self._replies.save(found["_id"], request)
 
     async def FollowReply(self, request: pb.FollowReplyRequest, context: Context) -> None:  # type: ignore[override]

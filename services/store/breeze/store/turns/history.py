@@ -4,23 +4,28 @@ A message's `position` is the bytes of user and assistant content before it. It 
 messages that lack one are added up, back to the nearest that has one.
 """
 
+import asyncio
 from dataclasses import dataclass, field
 
 from bson import ObjectId
 
 from breeze.common.history import HISTORY_BYTES, byte_length, clip
 from breeze.common.limits import MAX_BODY_BYTES, MAX_IMAGES
-from breeze.store.conversations import bodies, messages
+from breeze.store.conversations import attachments, bodies, messages
 from breeze.store.conversations.order import NEWEST_FIRST, earlier, later, within
 from breeze.store.conversations.records import fields, status_of
 from breeze.store.database import MESSAGE_ORDER, Database, Document, reading
+from breeze.store.files import files
 from breeze.v1.store_pb2 import Message
 from breeze.v1.turns_pb2 import History
 
 TYPICAL_MESSAGE_BYTES = 350
 NEVER_CLIPPED_BYTES = 1000
 
-_KEYS = ("role", "content", "createdAt", "position", "overflow", "sources", "status", "failure")
+_KEYS = (
+    *("role", "content", "createdAt", "position", "overflow"),
+    *("files.id", "sources", "status", "failure"),
+)
 _FIELDS = {**dict.fromkeys(_KEYS, 1), "imageCount": bodies.IMAGE_COUNT}
 
 
@@ -40,7 +45,37 @@ async def tail(
     *bounds: Document,
     image_bytes: int = MAX_BODY_BYTES,
 ) -> Tail:
-    holder, wanted = conversation["_id"], min(max(wanted, 0), HISTORY_BYTES)
+    wanted = min(max(wanted, 0), HISTORY_BYTES)
+    found, user, attached = await asyncio.gather(
+        _read(database, conversation["_id"], wanted, bounds, image_bytes),
+        database.users.find_one(conversation["user"], {"instructions": 1}),
+        attachments.on_line(database, conversation, *bounds),
+    )
+    found.history.files.extend(attached)
+    found.history.user_instructions = (user or {}).get("instructions") or ""
+    found.history.conversation_instructions = conversation.get("instructions", "")
+    return found
+
+
+async def question(database: Database, conversation: Document, stored: Document) -> Message:
+    ready, ids = "modelImages" in stored.get("overflow", ()), attachments.ids_on(stored)
+    attached = await files.existing(database, conversation["user"], ids)
+    return Message(
+        role="user",
+        content=await bodies.text(database, stored),
+        images=await bodies.load(database, stored, "modelImages" if ready else "images"),
+        images_ready=ready,
+        files=map(files.file_proto, attached),
+    )
+
+
+async def _read(
+    database: Database,
+    holder: ObjectId,
+    wanted: int,
+    bounds: tuple[Document, ...],
+    image_bytes: int,
+) -> Tail:
     longest = max(wanted // 2, NEVER_CLIPPED_BYTES)
     found, shown, held, anchor, oldest = Tail(), [], 0, None, None
     images = MAX_IMAGES
@@ -84,6 +119,8 @@ def _message(stored: Document, text: str, longest: int) -> tuple[Message, int]:
     message.content = text
     if "failure" in stored:
         message.failure.code = stored["failure"]["code"]
+    for file in stored.get("files", ()):
+        message.files.add(id=str(file["id"]))
     for source in stored.get("sources", ()):
         message.done.sources.add(**fields(source))
     return message, size
@@ -96,18 +133,18 @@ async def _add_images(
     images: list[str] = []
     if count and room > 0:
         message.images_ready = "modelImages" in stored.get("overflow", ())
-        images = (await model_images(database, stored))[-count:]
+        images = (await _model_images(database, stored))[-count:]
     if (size := sum(map(len, images))) <= room:
         message.images.extend(images)
     message.omitted_images = await bodies.count_images(database, stored) - len(message.images)
     return size
 
 
-async def model_images(database: Database, message: Document) -> list[str]:
+async def _model_images(database: Database, message: Document) -> list[str]:
     """Their copies where there are some, since an original can be many megabytes."""
     if "modelImages" in message.get("overflow", ()):
         return await bodies.load(database, message, "modelImages")
-    originals = await database.messages.find_one(message["_id"], {"images": 1})
+    originals = await database.messages.find_one(message["_id"], ["images", "previewIds"])
     return await bodies.load(database, message | (originals or {}), "images")
 
 

@@ -9,7 +9,6 @@ from breeze.store.turns.replies import RUNNING, STATE, STOPPED, Replies
 
 logger = logging.getLogger(__name__)
 
-SWEEP_SECONDS = 0.5
 # Sweeps are counted, not seconds, so clocks may differ and the store's own pauses cost nothing.
 SILENT_SWEEPS = 10
 _GONE = "The server that was writing this reply went away. Regenerate it."

@@ -125,11 +125,12 @@ class Replies:
         if await messages.last(self._database, holder, later(reply)):
             await self._forget_positions(holder, reply)
         else:
-            await self.reopen(holder, reply, {})
+            await self.reopen(holder, reply)
 
-    async def reopen(self, holder: ObjectId, reply: Document, afresh: Document) -> bool:
+    async def reopen(self, holder: ObjectId, reply: Document, new_writer: str = "") -> bool:
         """False if another reply is open, or if this one has changed since it was read."""
         await self._forget_positions(holder, reply)
+        afresh = {"writer": new_writer, "content": ""} if new_writer else {}
         gone = ["failure", *([*DONE_KEYS, "reasoning", "moved"] if afresh else [])]
         with suppress(DuplicateKeyError):
             reopened = await self._stored.update_one(
