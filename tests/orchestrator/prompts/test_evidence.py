@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.prompts.evidence import CLOSING, INSTRUCTION, evidence_block, inert
+from breeze.orchestrator.prompts.evidence import CLOSING, INSTRUCTION, Excerpt, evidence_block
+from breeze.orchestrator.prompts.markers import defused, inert
 
 MARKUP = [
     *(
@@ -17,8 +18,8 @@ MARKUP = [
         "<think>",
         "</s>",
     ),
-    *("<start_of_turn>", "[INST]", "[/INST]", "[TOOL_CALLS]", "```", "~~~", "breeze-ui", "!["),
-    *("<img src=x>", "\n[7] "),
+    *("<start_of_turn>", "[INST]", "[/INST]", "[TOOL_CALLS]", "[img-0]", "breeze-ui", " ![a](b)"),
+    *("<__media__>", "<turn|>", "\n[7] Title"),
 ]
 hostile = st.lists(
     st.sampled_from([*MARKUP, *"<[]!`~|/ \n\0\u200b", "think>", "INST", "word ", "北京"]),
@@ -114,3 +115,34 @@ def test_invisible_characters_neither_hide_text_nor_disguise_markup():
 def test_a_question_that_names_nothing_gets_the_top_of_the_page():
     text = "The opening. " + ("Some words. " * 80 + "About this. ") * 100
     assert "The opening." in evidence_block([page(1, text)], "Summarise this", 900, count)[0]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "let v: Vec<S> = vec![1, 2]; #![allow(x)] if a<b { m[0][1] = buffer[MAX_SIZE] }",
+        '```html\n<div class="a"><image href="x"/><b>1 < 2</b></div>\n```',
+        "x = [1]\nf <| y <|> z\nprint(a,[2])\n[3]\n[DEFAULT]",
+    ],
+)
+def test_source_code_and_numbers_are_left_alone(code):
+    assert inert(code) == defused(code) == code
+
+
+def test_a_pages_own_footnotes_do_not_pass_for_sources():
+    assert inert("Built in 1990.[3][12] Next") == "Built in 1990.(3)(12) Next"
+    assert defused("See [img-0], as in 1990.[3]") == "See (img-0), as in 1990.[3]"
+
+
+def test_files_dates_and_tool_results_have_their_own_headings():
+    manual = Page("a.pdf", "", "One. Two. Three.", "id", 7)
+    result = Page("clock", "", "Row.\n" * 150 + "Last.")
+    news = Page("News", "https://a.example/", "Rows and rows. " * 900, date="2024-05-01")
+    block, sources = evidence_block(
+        [result, news], "rows", 700, count, excerpts=[Excerpt(manual, 5, 9)], first=3
+    )
+    assert f"The result of clock:\n{result.text}\n\n[3] News (2024-05-01)\n" in block
+    assert "[4] a.pdf, page 7\n… Two. …\n" in block
+    assert [(each.title, each.file_id, each.page) for each in sources] == [
+        *(("News", "", 0), ("a.pdf", "id", 7))
+    ]

@@ -1,80 +1,135 @@
-"""Cuts pages into passages, and orders those by how much they bear on a question."""
+"""Cuts texts into passages, and orders those by how much they bear on a question."""
 
-import math
-import re
-import unicodedata
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import regex
+import numpy as np
+from numpy.typing import NDArray
 
-MAX_TERMS = 128
+from breeze.orchestrator.prompts.terms import ENDING_BITS, Terms
 
-_URL = re.compile(r"https?://[!-~]+")
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
-_WORD = regex.compile(rf"([{_UNSPACED}]+)|[^\W_{_UNSPACED}]+")
-_ACCENT = re.compile("[\u0300-\u036f]")
+PASSAGE_BYTES = 500
+REMEMBERED_BYTES = 32 * 2**20
+# What a word that only begins like one of the question's counts for.
+KIN_WEIGHT = 0.3
+# A passage also gets this share of the score of the two beside it, since a cut may part an answer
+# from its heading.
+NEIGHBOUR_WEIGHT = 0.25
+
 _BREAKS = (("\n",), (". ", "? ", "! ", "。", "？", "！", "। "), (" ", "，", "、"))
 
+Scores = NDArray[np.float64]
+Vectors = NDArray[np.float32]
 
-@dataclass(frozen=True, order=True)
-class Passage:
+
+class Passage(NamedTuple):
     page: int
     start: int
     end: int
 
 
+@dataclass(frozen=True)
+class Index:
+    """Two flat arrays, so that it is cheap to store, to join and to keep."""
+
+    # Of each passage: its text's number, its start and end there, and how many terms it has.
+    rows: NDArray[np.uint32]
+    terms: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, texts: Sequence[str], size: int = PASSAGE_BYTES) -> "Index":
+        """`size` is about a passage's UTF-8 bytes."""
+        terms = Terms()
+        return cls.join([_cut(text, size, terms) for text in texts])
+
+    @classmethod
+    def join(cls, cut: Sequence[tuple[bytes, bytes]]) -> "Index":
+        index = cls.load(b"".join(rows for rows, _ in cut), b"".join(terms for _, terms in cut))
+        index.rows[:, 0] = np.repeat(np.arange(len(cut)), [len(rows) // 16 for rows, _ in cut])
+        return index
+
+    @classmethod
+    def load(cls, rows: bytes, terms: bytes) -> "Index":
+        return cls(np.frombuffer(rows, "<u4").reshape(-1, 4).copy(), np.frombuffer(terms, "<u4"))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def passage(self, number: int) -> Passage:
+        return Passage(*self.rows[number, :3].tolist())
+
+    def match(self, question: str) -> tuple[Scores, NDArray[np.bool_]]:
+        """Each passage's BM25 score, and whether it has enough of the question to bear on it."""
+        asked = np.array(Terms().asked(question), np.uint32)
+        scores, weights, rare = np.zeros((3, len(self)))
+        lengths = self.rows[:, 3]
+        wanted = np.zeros(2 ** (32 - ENDING_BITS), bool)
+        wanted[asked >> ENDING_BITS] = True
+        places = np.flatnonzero(wanted[self.terms >> ENDING_BITS])
+        if not places.size:
+            return scores, scores > 0
+        found = self.terms[places]
+        owners = np.searchsorted(np.cumsum(lengths, dtype=np.int64), places, "right")
+        damping = 1.2 * (0.5 + 0.5 * lengths / lengths.mean())
+        whole = 0.0
+        for term in asked:
+            kin = found >> ENDING_BITS == term >> ENDING_BITS
+            for hits, share in ((kin, KIN_WEIGHT), (found == term, 1 - KIN_WEIGHT)):
+                having, times = np.unique(owners[hits], return_counts=True)
+                weight = share * np.log(1 + (len(self) + 1) / (max(len(having), 1) + 0.5))
+                scores[having] += weight * times * 2.2 / (times + damping[having])
+                weights[having] += weight
+                whole += weight
+            rare[having] += len(having) <= max(3, len(self) // 20)
+        return scores, (weights > 0.3 * whole) | ((rare >= 2) & (weights > 0.1 * whole))
+
+
+def ranked(scores: Scores, similarity: Vectors | None = None) -> NDArray[np.intp]:
+    """The numbers of a long text's passages that have a score, best first. `similarity` is that
+    of their embeddings to the question's."""
+    if similarity is not None:
+        scores = _standard(scores) + _standard(similarity.astype(np.float64))
+    padded = np.pad(scores, 1)
+    scores = scores + NEIGHBOUR_WEIGHT * (padded[:-2] + padded[2:])
+    numbers = np.flatnonzero(scores)
+    return numbers[np.argsort(-scores[numbers], kind="stable")]
+
+
 def ranked_passages(texts: Sequence[str], question: str, size: int) -> list[Passage]:
-    """The best passage of every text, then all others. `size` is about a passage's UTF-8 bytes."""
-    terms = _terms(question)
-    hits: dict[Passage, list[str]] = {}
-    for page, text in enumerate(texts):
-        for start, end in _spans(text, size):
-            folded = _fold(text[start:end])
-            hits[Passage(page, start, end)] = [term for term in terms if term in folded]
-    # A term that is everywhere says little, which spares us a list of stop words per language.
-    spread = Counter(term for found in hits.values() for term in found)
-    weight = {term: math.log((len(hits) + 1) / count) for term, count in spread.items()}
+    """The best passage of every text, then all others."""
+    index = Index.of(texts, size)
     # The top of a page is worth half a rare term, which serves "summarise this".
-    top = math.log(len(hits) + 1) / 2
-
-    def score(passage: Passage) -> float:
-        return sum(weight[term] for term in hits[passage]) + top / (1 + passage.start / (8 * size))
-
-    ranked = sorted(hits, key=score, reverse=True)
+    top = np.log(len(index) + 1) / 2 / (1 + index.rows[:, 1] / (8 * size))
+    order = np.argsort(-index.match(question)[0] - top, kind="stable")
+    passages = [index.passage(number) for number in order]
     best: dict[int, Passage] = {}
-    for passage in ranked:
+    for passage in passages:
         best.setdefault(passage.page, passage)
-    return list(dict.fromkeys([*best.values(), *ranked]))
+    return list(dict.fromkeys([*best.values(), *passages]))
 
 
-def _fold(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return unicodedata.normalize(
-        "NFC", _ACCENT.sub("", unicodedata.normalize("NFKD", text))
-    ).casefold()
+class Picker:
+    """Picks from texts that mostly come back with every turn, so it remembers their terms."""
 
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[bytes, bytes]] = {}
+        self._bytes = 0
 
-def _terms(question: str) -> list[str]:
-    # In a long message, the question stands before or after what was pasted.
-    ends = question if len(question) <= 1000 else f"{question[:500]} {question[-500:]}"
-    terms: list[str] = []
-    for word in _WORD.finditer(_URL.sub(" ", _fold(ends))):
-        if run := word[1]:
-            # Without spaces to go by, pairs of characters stand in for words.
-            terms += [run[index : index + 2] for index in range(max(1, len(run) - 1))]
-        elif len(word[0]) > 1:
-            terms.append(_stem(word[0]))
-    distinct = list(dict.fromkeys(terms))
-    half = MAX_TERMS // 2
-    return distinct if len(distinct) <= MAX_TERMS else distinct[:half] + distinct[-half:]
-
-
-def _stem(word: str) -> str:
-    """The start of a word also matches its other endings, in most languages."""
-    return word[: min(6, max(4, len(word) - 1))] if word.isalpha() else word
+    def bearing_on(self, texts: Sequence[str], question: str, limit: int = 20) -> list[Passage]:
+        """Best first, and the later of two equals. Empty if nothing bears on `question`."""
+        if self._bytes > REMEMBERED_BYTES:
+            self._known, self._bytes = {}, 0
+        terms, known = Terms(), self._known
+        for text in texts:
+            if hash(text) not in known:
+                cut = known[hash(text)] = _cut(text, PASSAGE_BYTES, terms)
+                self._bytes += 250 + sum(map(len, cut))
+        index = Index.join([known[hash(text)] for text in texts])
+        scores, bearing = index.match(question)
+        numbers = np.flatnonzero(bearing & (scores >= 0.4 * scores.max(initial=0)))
+        best = numbers[np.argsort(scores[numbers], kind="stable")[::-1][:limit]]
+        return [index.passage(number) for number in best]
 
 
 def _spans(text: str, size: int) -> Iterator[tuple[int, int]]:
@@ -87,6 +142,16 @@ def _spans(text: str, size: int) -> Iterator[tuple[int, int]]:
         start = end
 
 
+def _cut(text: str, size: int, terms: Terms) -> tuple[bytes, bytes]:
+    rows: list[int] = []
+    found: list[int] = []
+    for start, end in _spans(text, size):
+        own = terms.of(text[start:end])
+        rows += (0, start, end, len(own))
+        found += own
+    return np.array(rows, "<u4").tobytes(), np.array(found, "<u4").tobytes()
+
+
 def _break(text: str, earliest: int, latest: int) -> int:
     """The end of a line if there is one in reach, else of a sentence, else of a word."""
     if latest >= len(text):
@@ -95,3 +160,9 @@ def _break(text: str, earliest: int, latest: int) -> int:
         if (found := max(text.rfind(mark, earliest, latest) for mark in marks)) >= 0:
             return found + 1
     return latest
+
+
+def _standard(scores: Scores) -> Scores:
+    """In standard deviations above the mean, so that scores of two kinds can be added."""
+    above: Scores = np.maximum(scores - scores.mean(), 0)
+    return above / float(scores.std() or 1)
