@@ -3,7 +3,8 @@ import asyncio
 import psutil
 import pytest
 
-from breeze.common.worker import JobFailed
+from breeze.common.errors import Unavailable
+from breeze.common.worker import JobFailed, JobTooLarge
 from breeze.common.worker_pool import WorkerPool
 from tests.fakes.client import eventually
 
@@ -43,3 +44,27 @@ async def test_cancelling_a_job_ends_its_child_and_frees_the_slot(pool):
         await asyncio.wait_for(evaluate(pool, "__import__('time').sleep(600)"), 0.1)
     await eventually(lambda: not psutil.pid_exists(pid))
     assert await evaluate(pool, "1 + 1") == 2
+
+
+async def test_a_child_that_is_killed_is_the_servers_fault(pool):
+    with pytest.raises(Unavailable, match="Try again"):
+        await evaluate(pool, "os.kill(os.getpid(), 9)")
+
+
+async def test_a_job_is_held_to_its_memory_and_its_time(pool):
+    with pytest.raises(JobTooLarge, match="2,048 MiB"):
+        await evaluate(pool, "len(bytearray(3 * 2**30))")
+    with pytest.raises(JobTooLarge, match=r"0\.1 seconds"):
+        await pool.run("builtins:eval", ["__import__('time').sleep(600)"], seconds=0.1)
+    assert await evaluate(pool, "1 + 1") == 2
+
+
+async def test_one_users_many_jobs_do_not_hold_up_anothers(pool):
+    order = []
+
+    async def job(user):
+        await pool.run("builtins:len", [b"x"], user=user)
+        order.append(user)
+
+    await asyncio.gather(*(job("many") for _ in range(20)), job("one"))
+    assert order.index("one") == 1

@@ -1,8 +1,10 @@
 """A child process that runs jobs for a WorkerPool, one at a time, until its input closes."""
 
+import contextlib
 import os
 import pickle
 import pkgutil
+import resource
 
 
 class JobFailed(Exception):
@@ -15,7 +17,12 @@ class JobTooLarge(JobFailed):
     pass
 
 
-def serve() -> None:
+def serve(memory: int) -> None:
+    # macOS refuses this limit.
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
+    # A core file would hold a user's data.
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     requests = os.fdopen(0, "rb")
     # Whatever a library prints must not end up among the answers.
     answers = os.fdopen(os.dup(1), "wb")
@@ -25,6 +32,8 @@ def serve() -> None:
         data = b"".join(iter(lambda: pickle.load(requests), b""))
         try:
             answer = pkgutil.resolve_name(job)(data, *arguments)
+        except MemoryError:
+            answer = JobTooLarge(f"reading it takes more than {memory >> 20:,} MiB of memory")
         except Exception as error:
             # Any other exception could quote its input, and is left to end the child.
             if not getattr(error, "for_callers", False):
