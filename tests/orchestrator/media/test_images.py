@@ -9,14 +9,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from breeze.common.errors import InvalidInput, TooLarge
-from breeze.orchestrator.media.image_decoder import (
-    MAX_PIXELS,
-    MIN_SIDE,
-    fitted,
-    from_base64,
-    from_file,
-)
-from breeze.orchestrator.media.images import prepare_images
+from breeze.common.worker_pool import WorkerPool
+from breeze.orchestrator.chat.reply import Reply
+from breeze.orchestrator.media.image_decoder import from_base64, from_file
+from breeze.orchestrator.media.images import Images
+from breeze.orchestrator.media.pictures import MAX_PIXELS, MIN_SIDE, fitted, image_tokens
 from tests.fakes.pictures import PIXEL
 from tests.fakes.processes import ROOT
 from tests.fakes.site import OTHER_HOST, Site, content, endless
@@ -140,18 +137,21 @@ def test_every_spelling_of_base64_gives_the_same_image(spell):
     assert from_base64(spell(encoded(data)).encode()) == from_file(data)
 
 
-async def prepared(images, fetcher):
-    return await prepare_images(images, fetcher)
+@pytest.fixture
+async def images(fetcher):
+    workers = WorkerPool(1)
+    yield Images(fetcher, workers)
+    await workers.close()
 
 
-async def test_a_url_gives_the_same_image_as_its_bytes(fetcher, site):
+async def test_a_url_gives_the_same_image_as_its_bytes(images, site):
     url = site.serve("/", content(base64.b64decode(PIXEL), "text/plain"))
-    first, second = await prepared([f" {url.upper()}\n", PIXEL], fetcher)
+    first, second = await images.prepare([f" {url.upper()}\n", PIXEL], "")
     assert first == second
     assert corners(opened(first)) == near(RED, RED)
 
 
-async def test_a_bad_image_is_refused_by_its_number_and_with_the_reason(fetcher, site):
+async def test_a_bad_image_is_refused_by_its_number_and_with_the_reason(images, site):
     huge = encoded(saved(Image.new("1", (8001, 8000))))
     async with Site(OTHER_HOST) as private:
         for image, kind, reason in [
@@ -162,16 +162,52 @@ async def test_a_bad_image_is_refused_by_its_number_and_with_the_reason(fetcher,
             (encoded(saved(flag(), "EPS")), InvalidInput, "not an image"),
             (encoded(saved(flag(), "JPEG")[:-60]), InvalidInput, "cut short"),
             (f"{site.url}/missing", InvalidInput, "404"),
-            (private.url, InvalidInput, "FETCH_ALLOWED_NETWORKS"),
+            (private.url, InvalidInput, "could not be fetched"),
             (huge, TooLarge, "64 megapixels"),
             (site.serve("/", endless), TooLarge, "32 MiB"),
         ]:
             with pytest.raises(kind, match=f"Image 2 .*{reason}"):
-                await prepared([PIXEL, image], fetcher)
+                await images.prepare([PIXEL, image], "")
     assert private.connections == 0
 
 
-async def test_nine_images_are_too_many(fetcher):
-    assert len(await prepared([PIXEL] * 8, fetcher)) == 8
+async def test_nine_images_are_too_many(images):
+    assert len(await images.prepare([PIXEL] * 8, "")) == 8
     with pytest.raises(TooLarge, match="at most 8"):
-        await prepared([PIXEL] * 9, fetcher)
+        await images.prepare([PIXEL] * 9, "")
+
+
+async def shown(images, urls, tokens):
+    reply = Reply()
+    fitting = await images.fit(urls, tokens, "", reply)
+    assert sum(image_tokens(url) for own in fitting for url in own) <= tokens
+    return fitting, {warning.code: warning.message for warning in reply.done.warnings}
+
+
+async def test_photos_shrink_to_fit_and_then_the_oldest_are_left_out(images):
+    photos = await images.prepare([encoded(saved(flag((2000, 1500)), "JPEG"))] * 3, "")
+    assert await shown(images, photos, 5000) == ([[url] for url in photos], {})
+    two, warnings = await shown(images, photos[:2], 2200)
+    assert ([opened(url).size for (url,) in two], warnings) == ([(1034, 775)] * 2, {})
+    three, warnings = await shown(images, photos, 2200)
+    assert three == [[], *two]
+    assert "the oldest of the 3 images" in warnings["image_omitted"]
+
+
+async def test_a_tall_screenshot_comes_in_tiles_that_can_be_read_or_with_a_warning(images):
+    urls = await images.prepare([encoded(saved(flag((9000, 1440)).rotate(-90, expand=True)))], "")
+    (tiles,), warnings = await shown(images, urls, 16_000)
+    sizes = [opened(url).size for url in tiles]
+    assert ({width for width, _ in sizes}, warnings) == ({1024}, {})
+    assert 6400 < sum(height for _, height in sizes) < 6400 * 1.06
+    assert corners(opened(tiles[0])) + corners(opened(tiles[-1])) == near(RED * 2, BLUE * 2)
+    (tiles,), warnings = await shown(images, urls, 2200)
+    assert (len(tiles), list(warnings)) == (2, ["image_shrunk"])
+
+
+async def test_an_image_is_passed_on_as_it_is_unless_it_would_harm_the_model(images):
+    plain = f"data:image/png;base64,{encoded(saved(flag()))}"
+    assert await images.passable(plain, "") == plain
+    for data in (saved(flag(), "WEBP"), saved(flag((900, 4000)))):
+        image = opened(await images.passable(encoded(data), ""))
+        assert image.width * image.height <= MAX_PIXELS

@@ -1,0 +1,110 @@
+"""Puts the tables of a file into an SQLite database, and describes them."""
+
+import re
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any
+
+from breeze.common.worker import JobTooLarge
+from breeze.orchestrator.media.document import Column, Document, Section, Table
+from breeze.orchestrator.media.names import identifiers
+from breeze.orchestrator.media.tables.columns import Typed, shown, typed_columns
+from breeze.orchestrator.media.tables.layout import Row, tables, total_rows
+from breeze.orchestrator.media.tables.queries import exact_sum
+
+MAX_COLUMNS = 2000
+MAX_TABLES = 200
+# A text column with no more values than this has them all listed.
+LISTED_VALUES = 12
+
+# REAL, since SQLite rounds a division of integers down.
+_TYPES = {"number": "REAL", "date": "TEXT", "text": "TEXT COLLATE NOCASE"}
+
+
+def read_tables(
+    media_type: str, sheets: Iterable[tuple[str, list[Row]]], usual_mark: str = "."
+) -> tuple[Document, bytes]:
+    document = Document(media_type)
+    with closing(sqlite3.connect(":memory:")) as database:
+        for name, rows in sheets:
+            preface = ""
+            for header, body in tables(rows):
+                if len(document.tables) == MAX_TABLES:
+                    raise JobTooLarge(f"it has more than {MAX_TABLES} tables")
+                table, summary = _add(database, document, header, body, usual_mark)
+                document.tables.append(table)
+                preface += summary
+            lines = (" | ".join(map(shown, row)).rstrip(" |") for row in rows)
+            text = preface + "\n".join(filter(None, lines))
+            document.sections.append(Section(text, name=name, preface=len(preface)))
+        database.commit()
+        return document, database.serialize() if document.tables else b""
+
+
+def _add(
+    database: sqlite3.Connection, document: Document, header: Row, body: list[Row], mark: str
+) -> tuple[Table, str]:
+    """Also gives its size and sums in words, which no model should have to work out."""
+    places = [at for at, name in enumerate(header) if name != "" or any(r[at] != "" for r in body)]
+    if len(places) > MAX_COLUMNS:
+        raise JobTooLarge(f"it has more than {MAX_COLUMNS:,} columns")
+    cells = [[row[at] for row in body] for at in places]
+    typed = typed_columns(cells, mark)
+    values: list[list[Any]] = [
+        list(map(column.values.get, own)) for column, own in zip(typed, cells, strict=True)
+    ]
+    numbers = [own for column, own in zip(typed, values, strict=True) if column.kind == "number"]
+    # The word "Total" can stand in any column, also in one of numbers.
+    labels = [at for at, c in zip(places, typed, strict=True) if c.kind != "number" or c.strays]
+    if totals := total_rows(body, numbers, labels):
+        for own in (*cells, *values):
+            own[:] = [value for at, value in enumerate(own) if at not in totals]
+
+    names = identifiers([shown(header[at]) for at in places], "column")
+    name = f"t{len(document.tables)}"
+    declared = ", ".join(f'"{n}" {_TYPES[c.kind]}' for n, c in zip(names, typed, strict=True))
+    database.execute(f"CREATE TABLE {name} ({declared})")
+    slots = ", ".join("?" * len(names))
+    database.executemany(f"INSERT INTO {name} VALUES ({slots})", zip(*values, strict=True))
+
+    table = Table(len(document.sections), len(body) - len(totals), [], [])
+    sums = []
+    for at, name, column, own, given in zip(places, names, typed, values, cells, strict=True):
+        title = shown(header[at])[:60] or name
+        present = [value for value in own if value is not None]
+        table.columns.append(Column(name, column.kind, _about(column, present)))
+        table.doubts += [f"In the column {title}, {doubt}." for doubt in _doubts(column, given)]
+        if (
+            column.kind == "number"
+            and len(column.units) < 2
+            and not (column.guess or column.strays & set(given))
+        ):
+            sums.append(f"{title}: {shown(exact_sum(present))}")
+    titles = " | ".join(shown(header[at]) for at in places)[:600].strip(" |")
+    summary = f"A table of {table.rows:,} rows{', not counting totals' * bool(totals)}: {titles}\n"
+    return table, summary + f"Sums over all rows: {'; '.join(sums[:20])}\n" * bool(sums)
+
+
+def _about(column: Typed, present: list[Any]) -> str:
+    if not present:
+        return "empty"
+    if column.kind != "text":
+        return " ".join([f"{shown(min(present))} to {shown(max(present))}", *column.units])
+    distinct = list(islice(dict.fromkeys(present), LISTED_VALUES + 1))
+    listed = distinct if len(distinct) <= LISTED_VALUES else distinct[:3]
+    quoted = ", ".join("'" + re.sub(r"\s+", " ", value[:30]) + "'" for value in listed)
+    return quoted if listed is distinct else f"such as {quoted}"
+
+
+def _doubts(column: Typed, cells: Sequence[object]) -> Iterable[str]:
+    if column.guess:
+        yield column.guess
+    if len(column.units) > 1:
+        yield f"the amounts are in different units ({', '.join(column.units)})"
+    if strays := [cell for cell in cells if cell in column.strays]:
+        yield (
+            f"what is no {column.kind} counts as empty: {len(strays):,} of {len(cells):,} cells, "
+            f"such as {str(strays[0])[:30]!r}"
+        )
