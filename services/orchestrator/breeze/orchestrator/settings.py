@@ -61,6 +61,7 @@ class OrchestratorSettings(ServiceSettings, ModelSettings):
     orchestrator_listen: Address = "127.0.0.1:50051"
     store_target: Address = "127.0.0.1:50052"
     acquire_max_tokens: int = Field(256, ge=1)
+    max_reading_steps: int = Field(8, ge=1, le=100)
     max_reply_tokens: int = Field(8192, ge=1)
     max_concurrent_turns: int | None = Field(None, ge=1)
     max_queued_turns: int = Field(64, ge=0)

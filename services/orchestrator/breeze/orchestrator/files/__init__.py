@@ -1,0 +1,1 @@
+"""Users' files: reading them once, and showing them to the model in every turn."""
