@@ -18,6 +18,7 @@ x-settings: &settings
   API_KEY: ${API_KEY:?set API_KEY in .env to the output of openssl rand -hex 24}
   LOG_LEVEL:
   SHUTDOWN_GRACE_SECONDS:
+  TOKENS_PER_DAY:
 
 x-models: &models
   OLLAMA_BASE_URL: http://ollama:11434/v1
@@ -50,6 +51,7 @@ services:
       STORE_TARGET: store:50052
       RATE_LIMIT_COMPLETION:
       RATE_LIMIT_SUMMARIZE:
+      RATE_LIMIT_EMBEDDINGS:
       RATE_LIMIT_STORAGE:
     ports: ["${GATEWAY_PUBLISH:-127.0.0.1:8000}:8000"]
     healthcheck:
@@ -69,6 +71,10 @@ services:
       MAX_REPLY_TOKENS:
       MAX_CONCURRENT_TURNS:
       MAX_QUEUED_TURNS:
+      MAX_READING_STEPS:
+      SEARCH_READ_PAGES:
+      WEB_PROXY:
+      WEB_PROXY_BYPASS:
       OLLAMA_NUM_PARALLEL:
       UI_MODEL_API_KEY:
       UI_MODEL_CONTEXT_LENGTH:
@@ -129,6 +135,8 @@ services:
       STORE_LISTEN: 0.0.0.0:50052
       METRICS_LISTEN: 0.0.0.0:9102
       MONGO_URI: mongodb://breeze:${MONGO_PASSWORD:-}@mongodb:27017/breeze?authSource=admin
+      STORAGE_PER_USER_MB:
+      RETENTION_DAYS:
     networks: [default, database]
     healthcheck:
       <<: *check

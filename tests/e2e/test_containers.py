@@ -18,6 +18,7 @@ from breeze.cli.launcher import sizing
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.store.settings import StoreSettings
 from tests.cli.launch import breeze_up, path_with, run
 from tests.fakes.client import KEY, Client, eventually
 from tests.fakes.processes import CACHE, ROOT, free_port
@@ -135,7 +136,12 @@ def test_each_ollama_is_told_its_window_its_model_count_and_its_host_cache():
 
 def test_compose_passes_on_every_setting_of_a_service():
     services = compose(MODEL_DEFAULT="mine")["services"]
-    for name, kind in (("gateway", GatewaySettings), ("orchestrator", OrchestratorSettings)):
+    kinds = {
+        "gateway": GatewaySettings,
+        "orchestrator": OrchestratorSettings,
+        "store": StoreSettings,
+    }
+    for name, kind in kinds.items():
         missing = set(map(str.upper, kind.model_fields)) - services[name]["environment"].keys()
         assert all(setting.startswith(("GRPC_TLS_", "METRICS_")) for setting in missing), missing
     assert services["models"]["environment"]["MODEL_DEFAULT"] == "mine"

@@ -40,6 +40,9 @@ def diagnose(status: GetStatusResponse) -> Iterator[Finding]:
         yield Finding("warn", load, "Add a GPU with a model server and an orchestrator of its own.")
     else:
         yield Finding("ok", load)
+    if (status.server_kind, status.max_concurrent_turns) == ("llama-server", 4):
+        cure = "To lift that, give --parallel another number, and --ctx-size a window for each."
+        yield Finding("ok", "Four slots may share one window, so long chats take turns", cure)
     yield from _models(status)
     yield from _missing(status)
     yield from _evictions(status)
