@@ -1,0 +1,1 @@
+"""A company's own tools, through the Model Context Protocol."""
