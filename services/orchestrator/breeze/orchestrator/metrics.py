@@ -13,3 +13,9 @@ FIRST_TOKEN_SECONDS = Histogram(
 TOKENS = Counter("breeze_tokens", "Tokens of model calls, prompt or completion", ["model", "kind"])
 MODEL_LOADS = Counter("breeze_model_loads", "Times that a model came into memory", ["model"])
 TURNS = Gauge("breeze_turns", "Turns that are running or queued", ["state"])
+TOOL_SECONDS = Histogram(
+    "breeze_tool_seconds",
+    "Calls of tools, by outcome: ok, failed, stopped",
+    ["tool", "outcome"],
+    buckets=SECONDS,
+)

@@ -15,6 +15,12 @@ class Result:
     # Best first.
     pages: Sequence[Page] = ()
     warnings: Sequence[Warning] = ()
+    # False if the call failed. Its pages then tell the model why.
+    ok: bool = True
+    # The tool never got the call, so even one that writes may be tried again.
+    refused: bool = False
+    # More tools that the turn's later steps may use.
+    tools: Sequence["Tool"] = ()
 
 
 @dataclass(frozen=True)
@@ -25,8 +31,10 @@ class Tool:
     parameters: Json
     run: Callable[[Json, Turn], Awaitable[Result]]
     read_only: bool = True
+    # The message's own words point to it, so the user is told if it has to be withheld.
+    asked_for: bool = False
 
 
 class Toolbox(Protocol):
     def offer(self, turn: Turn) -> list[Tool]:
-        """The tools that this turn may use."""
+        """The tools that this turn may use, the likeliest first."""

@@ -6,6 +6,7 @@ It knows a plain request by how it begins, so a language that gate.toml lacks is
 import re
 import tomllib
 import unicodedata
+from functools import cache
 from importlib.resources import files
 
 # In a longer message, a request could hide among the words that were pasted.
@@ -18,7 +19,16 @@ _LATER_WORD = re.compile(r"(?<=[ '\"(])[^\W\d_]\w+")
 _YEAR_OR_ADDRESS = re.compile(r"(?<!\d)20[2-9]\d(?!\d)|://|www\.|\w\.(?:com|org|net|io)\b")
 
 
-class Gate:
+def is_plain(message: str) -> bool:
+    return _gate().is_plain(message)
+
+
+@cache
+def _gate() -> "_Gate":
+    return _Gate()
+
+
+class _Gate:
     def __init__(self) -> None:
         languages = tomllib.loads((files(__package__) / "gate.toml").read_text("utf-8")).values()
 

@@ -1,0 +1,1 @@
+"""Finds out what a turn needs before it is answered."""
