@@ -1,11 +1,13 @@
 """Turns that use a real MCP server, through HTTP."""
 
 import json
+import sys
 
 import pytest
 from prometheus_client import REGISTRY
 
 from tests.fakes.client import eventually
+from tests.fakes.examples import examples
 from tests.fakes.ollama import Model
 from tests.fakes.search import result
 
@@ -148,3 +150,21 @@ async def test_of_a_hundred_tools_a_few_are_offered_and_the_rest_found(start, ol
     assert (english[0], german, found[0]) == ("laptop_approver", ["find_tools"], "vehicle_location")
     assert len(english) == len(found) == 8
     assert "V7 is in Tromsø." in ollama.seen("answer")[-1].prompt
+
+
+async def test_the_server_of_the_docs_works(stack, ollama, tmp_path):
+    (_, program), (_, config) = examples("tools.md", "A server in ten lines")
+    (tmp_path / "stock.py").write_text(program)
+    config = config.replace('".venv/bin/python"', f'"{sys.executable}", "cwd": "{tmp_path}"')
+    (tmp_path / "mcp.json").write_text(config)
+    client = await stack.breeze(ollama, mcp_config=tmp_path / "mcp.json")
+    ask = "How many bolts are in stock?"
+
+    async def is_up():
+        return not (await client.chat(ask)).warnings
+
+    await eventually(is_up, 60)
+    ollama.script("acquire", tool_calls=[("stock__in_stock", {"item": "Bolts"})])
+    await client.chat(ask)
+
+    assert "412" in ollama.seen("answer")[-1].prompt

@@ -14,12 +14,11 @@ from breeze.orchestrator.tools.deciding.grammar import closed
 from breeze.orchestrator.tools.mcp.config import Entry
 from breeze.orchestrator.tools.mcp.connection import Connection, is_read_only
 from breeze.orchestrator.tools.mcp.results import STATUS_HINT, call, full_name
-from breeze.orchestrator.tools.mcp.shortlist import Shortlist
+from breeze.orchestrator.tools.mcp.shortlist import MAX_OFFERED, Shortlist
 from breeze.orchestrator.tools.running import result_page
 from breeze.orchestrator.tools.tool import Result, Tool
 from breeze.v1.orchestrator_pb2 import ToolServerStatus
 
-MAX_OFFERED = 8
 MAX_DESCRIPTION = 400
 # A server that needs longer to start is not waited for.
 START_SECONDS = 5
@@ -61,16 +60,13 @@ class McpTools:
             return []
         shortlist = self._current()
         earlier = next((m.content for m in reversed(question.history) if m.role == "user"), "")
-        matching = shortlist.matching(question.text, earlier)
-        if is_plain(question.text) and not any(tool.asked_for for tool in matching):
+        tools = shortlist.for_message(question.text, earlier)
+        if not tools and is_plain(question.text):
             return []
         if down := [server.name for server in self._servers if server.problem and not server.tools]:
             message = f"The tools of {', '.join(down)} are not available."
             turn.reply.warn("tool_unavailable", message, STATUS_HINT)
-        if len(shortlist.tools) <= MAX_OFFERED:
-            names = {tool.name for tool in matching}
-            return matching + [tool for tool in shortlist.tools if tool.name not in names]
-        return [*matching[: MAX_OFFERED - 1], self._finder()]
+        return tools if shortlist.is_short else [*tools, self._finder()]
 
     def _current(self) -> Shortlist:
         if (listed := [server.tools for server in self._servers]) != self._listed:

@@ -1,0 +1,56 @@
+import unicodedata
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from breeze.orchestrator.tools.deciding.gate import is_plain
+from tests.fakes.processes import ROOT
+
+PLAIN, DOUBTFUL = (
+    (ROOT / "evals/gate" / name).read_text("utf-8").splitlines()
+    for name in ("plain.txt", "doubtful.txt")
+)
+
+
+def test_it_passes_most_plain_examples_and_no_other():
+    assert sum(map(is_plain, PLAIN)) > 0.6 * len(PLAIN)
+    assert list(filter(is_plain, DOUBTFUL)) == []
+
+
+@given(st.sampled_from(list(filter(is_plain, PLAIN))), st.sampled_from(DOUBTFUL))
+def test_a_plain_sentence_does_not_carry_another_through(plain, doubtful):
+    assert not is_plain(f"{doubtful}\n{plain}")
+    assert ":" in plain or not is_plain(f"{plain}\n{doubtful}")
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Mikä on sää huomenna?",
+        "Bei ya mafuta ni ngapi leo?",
+        "ราคาทองวันนี้",
+        "מה החדשות",
+        "Напиши, що сьогодні сталося",
+        "Explain Zorvex",
+        "Write a poem about example.com",
+        "Translate: https://example.com/a",
+        "Write a poem " + "about the sea " * 50,
+        "🌦️?",
+    ],
+)
+def test_what_it_does_not_know_is_left_to_the_model(message):
+    assert not is_plain(message)
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        "  why is  the sky blue\r\n",
+        "What’s a metaphor?",
+        unicodedata.normalize("NFD", "Écris un poème sur la pluie"),
+        "Summarize my notes: Ola called today, and the price of the deal is secret. " * 20,
+    ],
+)
+def test_a_plain_message_passes_however_it_is_typed(message):
+    assert is_plain(message)
