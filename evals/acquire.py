@@ -15,10 +15,9 @@ from typing import Any
 from breeze.common.errors import BreezeError
 from breeze.common.settings import SettingsError
 from breeze.orchestrator.chat.message import Message
-from breeze.orchestrator.chat.question import Question
-from breeze.orchestrator.prompts.instructions import system_prompt
+from breeze.orchestrator.prompts.building import system_prompt, today
 from breeze.orchestrator.servers.completions import Completions
-from breeze.orchestrator.servers.protocol import Model, Outcome
+from breeze.orchestrator.servers.protocol import Outcome
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.deciding import by_schema, by_tools
 from breeze.orchestrator.tools.deciding.gate import is_plain
@@ -86,12 +85,11 @@ def offer_for(case: Case) -> Offer:
 async def decide(client: Completions, options: dict[str, Any], style: str, case: Case) -> Result:
     if not (offer := offer_for(case)):
         return Result(case, gated=True)
-    question = Question(case.message)
     history = list(map(Message, cycle(("user", "assistant")), case.history))
     if style == "tools":
-        request = by_tools.request(offer, case.message, history, question.today)
+        request = by_tools.request(offer, case.message, history, today())
     else:
-        prefix = [Message("system", system_prompt(question, Model(options["model"]))), *history]
+        prefix = [Message("system", system_prompt()), *history]
         messages = [{"role": each.role, "content": each.content} for each in prefix]
         request = by_schema.request(offer, messages, case.message)
     started = time.monotonic()

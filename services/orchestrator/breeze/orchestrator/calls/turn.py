@@ -37,14 +37,19 @@ class Turn:
 
     async def ask(self, name: str, model: Model, request: Json) -> Json:
         """The message of a short call without reasoning. `name` is for the trace."""
+        message, outcome = await self.ask_fully(name, model, request)
+        if not outcome.finish_reason:
+            raise BreezeError("reply_cut", "The model stopped before it had answered.")
+        return message
+
+    async def ask_fully(self, name: str, model: Model, request: Json) -> tuple[Json, Outcome]:
         await self.take_slot(model)
         outcome, body = Outcome(), _addressed(request, model, reasons=False)
         with self._call(name, model, request["messages"][-1]["content"], outcome) as span:
             message = await self.catalog.server_of(model).complete(body, outcome)
-            if not outcome.finish_reason:
-                raise BreezeError("reply_cut", "The model stopped before it had answered.")
-            span.end(output=message, usage=outcome.usage)
-        return message
+            error = None if outcome.finish_reason else "reply_cut"
+            span.end(output=message, usage=outcome.usage, error=error)
+        return message, outcome
 
     async def stream(
         self, model: Model, request: Json, on_delta: Callable[[Delta], None], *, reasons: bool

@@ -9,8 +9,11 @@ from breeze.orchestrator.calls.plan import Plan
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.chat.question import is_blank
+from breeze.orchestrator.chat.reply import Reply
+from breeze.orchestrator.prompts.building import Prompt
+from breeze.orchestrator.prompts.evidence import inert
 from breeze.orchestrator.settings import OrchestratorSettings
-from breeze.orchestrator.tools.deciding.decider import Decider
+from breeze.orchestrator.tools.deciding.decider import Decider, PromptFor
 from breeze.orchestrator.tools.deciding.gate import is_plain
 from breeze.orchestrator.tools.deciding.offer import (
     MAX_QUERY_CHARACTERS,
@@ -24,12 +27,27 @@ from breeze.orchestrator.tools.tool import Toolbox
 
 logger = logging.getLogger(__name__)
 
+WEB_FAILED_NOTE = (
+    "(The web could not be used for this message. Answer from what you know, and say so.)"
+)
+
 
 @dataclass(frozen=True)
 class Acquired:
     pages: Sequence[Page] = ()
     widget: bool = False
-    web_failed: bool = False
+    # For the answering model.
+    notes: Sequence[str] = ()
+
+    def warn_of_cuts(self, prompt: Prompt, reply: Reply) -> None:
+        """A web page is read in passages anyway, but a part of a result may mislead."""
+        found = {page.url for page in self.pages if page.url}
+        if found and found.isdisjoint(source.url for source in prompt.sources):
+            reply.warn("evidence_dropped", "The window had no room for what was found on the web.")
+        shown = "".join(prompt.question.content.split())
+        results = (page.text for page in self.pages if not page.url)
+        if any(len(text) > 2 * len(shown) or "".join(inert(text).split()) not in shown for text in results):
+            reply.warn("tool_result_cut", "The window had room for only a part of a tool's result.")
 
 
 @dataclass
@@ -37,11 +55,11 @@ class Acquirer:
     settings: OrchestratorSettings
     toolboxes: Sequence[Toolbox]
 
-    async def acquire(self, turn: Turn, plan: Plan) -> Acquired:
+    async def acquire(self, turn: Turn, plan: Plan, prompt_for: PromptFor) -> Acquired:
         """`plan` is how the turn is answered if nothing is acquired."""
         if is_blank(turn.question.text):
             return Acquired()
-        decider = Decider(turn, plan, self.settings.acquire_max_tokens)
+        decider = Decider(turn, plan, prompt_for, self.settings.acquire_max_tokens)
         steps = Steps(turn, [tool for box in self.toolboxes for tool in box.offer(turn)])
         offer = steps.first_offer(plain=is_plain(turn.question.text), starter=decider.is_starter)
         decision = await _decide(decider, offer, steps)
@@ -58,7 +76,7 @@ class Acquirer:
         if turn.reply.done.tools and offer.widget and not (steps.widget or decider.calls_tools):
             # A reply under the schema names one need, and a tool came first.
             steps.widget = (await _decide(decider, Offer(widget=True), steps)).widget
-        return Acquired(steps.finish(), steps.widget, steps.web_failed)
+        return Acquired(steps.finish(), steps.widget, [WEB_FAILED_NOTE] * steps.web_failed)
 
 
 async def _decide(decider: Decider, offer: Offer, steps: Steps) -> Decision:

@@ -1,5 +1,6 @@
 """A turn: acquire, plan, prompt, answer."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,6 +9,8 @@ from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.plan import Plan, reconcile
 from breeze.orchestrator.calls.queue import Place, Queue
 from breeze.orchestrator.calls.turn import Turn
+from breeze.orchestrator.chat.page import Page
+from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.prompts.building import Budget, Prompt, fit_prompt, system_prompt
@@ -18,9 +21,6 @@ from breeze.orchestrator.tracing.traces import Tracer
 from breeze.orchestrator.turns.answer import answer
 from breeze.orchestrator.turns.earlier_images import recall_images
 
-WEB_FAILED_NOTE = (
-    "(The web could not be used for this message. Answer from what you know, and say so.)"
-)
 HISTORY_TRIMMED = ("history_trimmed", "The oldest messages were left out to fit the window.")
 
 
@@ -54,7 +54,14 @@ class Turns:
         await turn.take_slot(expected.choice.model)
         reply.lap("queue")
 
-        acquired = await self.acquirer.acquire(turn, expected)
+        async def prompt_for(model: Model, pages: Sequence[Page]) -> Prompt:
+            budget = Budget(*await turn.window(model), self.max_reply, expected.reply_share)
+            history, asked = question.history, question.newest._replace(images=())
+            if "vision" not in model.capabilities:
+                history = [message._replace(images=()) for message in history]
+            return await fit_prompt(system_prompt(), history, asked, budget, pages=pages)
+
+        acquired = await self.acquirer.acquire(turn, expected, prompt_for)
         reply.lap("acquire")
 
         plan = plan_for(widgets=expected.widgets or acquired.widget, evidence=bool(acquired.pages))
@@ -65,7 +72,7 @@ class Turns:
     async def _prompt(self, turn: Turn, plan: Plan, acquired: Acquired) -> Prompt:
         model, question = plan.choice.model, turn.question
         budget = Budget(*await turn.window(model), self.max_reply, plan.reply_share)
-        system, notes = system_prompt(), [WEB_FAILED_NOTE] if acquired.web_failed else []
+        system, notes = system_prompt(), list(acquired.notes)
         if plan.widgets:
             # The model that also writes plain replies must keep one system prompt, for its cache.
             if model == self.catalog.choices.get(Role.DEFAULT, plan.choice).model:
@@ -94,7 +101,6 @@ def _describe(
     if question.thinking and not plan.reasons:
         cause = "widgets took the token budget" if plan.widgets else "this model cannot think"
         reply.warn("thinking_unavailable", f"Thinking was left off, because {cause}.")
-    if acquired.pages and not prompt.sources:
-        reply.warn("evidence_dropped", "The window had no room for what was found on the web.")
+    acquired.warn_of_cuts(prompt, reply)
     if prompt.trimmed:
         reply.warn(*HISTORY_TRIMMED)

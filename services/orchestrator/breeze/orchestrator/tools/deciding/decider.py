@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
 from breeze.common.errors import BreezeError
@@ -12,10 +12,9 @@ from breeze.orchestrator.calls.plan import Plan
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.filters.reasoning import ReasoningSplitter
-from breeze.orchestrator.prompts.building import today
+from breeze.orchestrator.prompts.building import Prompt, today
 from breeze.orchestrator.prompts.evidence import evidence_block
-from breeze.orchestrator.prompts.turn import turn_prompt
-from breeze.orchestrator.servers.protocol import Json
+from breeze.orchestrator.servers.protocol import Json, Model
 from breeze.orchestrator.settings import STARTER_MODEL, full_name
 from breeze.orchestrator.tools.deciding import by_schema, by_tools
 from breeze.orchestrator.tools.deciding.offer import SEARCH, Call, Decision, Offer, accepted, fields
@@ -28,15 +27,18 @@ MOST_RESULT_TOKENS = 2000
 TEMPLATE_TOKENS = 200
 LEAST_REPLY_TOKENS = 64
 
+# The turn's prompt for a model, with these pages as evidence.
+PromptFor = Callable[[Model, Sequence[Page]], Awaitable[Prompt]]
+
 
 class Decider:
-    def __init__(self, turn: Turn, plan: Plan, max_tokens: int) -> None:
-        self._turn, self._plan, self._max_tokens = turn, plan, max_tokens
+    def __init__(self, turn: Turn, plan: Plan, prompt_for: PromptFor, max_tokens: int) -> None:
+        self._turn, self._prompt_for, self._max_tokens = turn, prompt_for, max_tokens
         choices = turn.catalog.choices
         self.model = model = turn.catalog.decider(plan.choice.model)
-        self._answers = model in (plan.choice.model, choices.get(Role.DEFAULT, plan.choice).model)
+        answers = model in (plan.choice.model, choices.get(Role.DEFAULT, plan.choice).model)
         # Tool definitions go at the top of a prompt, and would void the cache of one that answers.
-        self.calls_tools = "tools" in model.capabilities and not self._answers
+        self.calls_tools = "tools" in model.capabilities and not answers
         chosen = any(each.model == model and not each.stands_in for each in choices.values())
         self.is_starter = full_name(model.name) == STARTER_MODEL and not chosen
 
@@ -48,8 +50,7 @@ class Decider:
         shown = ""
         if results:
             share = min(room // 2, MOST_RESULT_TOKENS)
-            block = await asyncio.to_thread(evidence_block, results, message, share, counter.count)
-            shown = block[0]
+            shown, _ = await asyncio.to_thread(evidence_block, results, question.text, share, counter.count)
         while True:
             if self.calls_tools:
                 request = by_tools.request(offer, message, question.history, today(), shown)
@@ -79,7 +80,7 @@ class Decider:
             window = await self._turn.window(self.model)
             message = clip(self._turn.question.text, by_tools.MESSAGE_BYTES)
             return [], message, window.tokens - TEMPLATE_TOKENS
-        prompt = await turn_prompt(self._turn, self.model, self._plan.reply_share)
+        prompt = await self._prompt_for(self.model, ())
         return prompt.prefix(), prompt.question.content, prompt.spare_tokens
 
     async def _ask(self, request: Json, spare: int, *, long: bool = False) -> Json:
@@ -91,6 +92,8 @@ class Decider:
             async with asyncio.timeout(SECONDS):
                 body = request | {"temperature": 0, "max_tokens": tokens}
                 reply, outcome = await self._turn.ask_fully("acquire", self.model, body)
+            if not outcome.finish_reason:
+                break
             content = reply.get("content")
             reasoning, text = ReasoningSplitter().feed(content if isinstance(content, str) else "")
             reasoned = reasoning or reply.get("reasoning") or reply.get("reasoning_content")

@@ -11,7 +11,7 @@ from breeze.orchestrator.tools.tool import Result, Tool
 from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed, new_session
 from breeze.orchestrator.tools.web.providers import configured_providers
 from breeze.orchestrator.tools.web.search import Search, SearchFailed, tidy_query
-from breeze.orchestrator.tools.web.urls import host_of, user_urls
+from breeze.orchestrator.tools.web.urls import host_of
 from breeze.v1.chat_pb2 import Warning
 
 DEADLINE_SECONDS = 10
@@ -38,15 +38,11 @@ class Web:
         if question.web_search is False:
             return []
         if self.providers:
-            when = "the answer needs recent or live facts, or the user asks for a search"
-            tools.append(Tool("web_search", f"Use if {when}.", _one("query"), self.search))
+            tools.append(Tool("web_search", "Searches the web.", _one("query"), self.search))
         elif question.web_search:
             hint = "Set TAVILY_API_KEY or SEARXNG_URL."
             turn.reply.warn("search_unavailable", "Web search is not set up on this server.", hint)
-        if urls := user_urls(question.text):
-            when = "the answer needs the page at a URL that the user wrote"
-            tools.append(Tool("fetch_url", f"Use if {when}.", _one("url", enum=urls), self.fetch))
-        return tools
+        return [*tools, Tool("fetch_url", "Reads a page.", _one("url"), self.fetch)]
 
     async def close(self) -> None:
         await self._session.close()
@@ -77,8 +73,8 @@ class Web:
         return Result([page])
 
 
-def _one(name: str, **rules: object) -> Json:
-    return {"type": "object", "properties": {name: {"type": "string", **rules}}, "required": [name]}
+def _one(name: str) -> Json:
+    return {"type": "object", "properties": {name: {"type": "string"}}, "required": [name]}
 
 
 def _failure(code: str, message: str) -> Result:
