@@ -1,16 +1,24 @@
 import asyncio
 import json
 
-from evals.acquire import NEEDS, load_cases, main
+from evals.acquire import HERE, NEEDS, PROMPTS, load_cases, main
 from tests.fakes.ollama import Model, Reply
 
 
 def test_the_prompts_are_many_and_varied():
-    cases = load_cases()
+    cases = load_cases(*PROMPTS)
     assert len({case.message for case in cases}) == len(cases) >= 60
     assert len({case.language for case in cases}) >= 5
     assert sum(bool(case.history) for case in cases) >= 10
     assert {need for case in cases for need in case.needs} == set(NEEDS)
+
+
+def test_nothing_that_is_tuned_on_is_among_the_held_out_prompts():
+    held_out = {case.message for case in load_cases(HERE / "held_out.jsonl")}
+    tuned = {case.message for case in load_cases(*PROMPTS)}
+    tuned |= {line for path in HERE.glob("gate/*") for line in path.read_text().splitlines()}
+    assert len(held_out) >= 200
+    assert held_out.isdisjoint(tuned)
 
 
 async def test_a_model_that_always_searches_is_scored_as_such(

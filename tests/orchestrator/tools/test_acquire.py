@@ -79,7 +79,7 @@ async def test_one_model_without_tools_searches_reads_and_draws(stack, searxng, 
     client = await stack.breeze(ollama, fetch_allowed_networks=ALLOWED, **searxng.settings)
     ollama.script(
         "acquire",
-        '{"kind": "chart or table", "data": "live information", "read": true, "query": "rival sales"}',
+        '{"kind": "chart or table", "data": "web search", "read": true, "query": "rival sales"}',
     )
 
     reply = await client.chat(f"Chart {url} against our rivals")
@@ -157,7 +157,7 @@ async def test_a_model_that_reasons_gets_more_tokens_and_then_a_warning(
     client = await stack.breeze(ollama, **searxng.settings)
     ollama.script("acquire", **spent, finish="length")
     if models is ONE_MODEL:
-        ollama.script("acquire", '<think>Hm</think>{"kind": "news", "query": "Oslo"}')
+        ollama.script("acquire", '<think>Hm</think>{"kind": "web search", "query": "Oslo"}')
     else:
         ollama.script("acquire", tool_calls=[("web_search", {"query": "Oslo"})])
     for _ in range(2):

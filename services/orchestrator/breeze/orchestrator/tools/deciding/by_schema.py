@@ -18,10 +18,10 @@ from breeze.orchestrator.tools.deciding.offer import (
     Offer,
 )
 
-PLAIN = ("chat", "general knowledge", "writing", "own notes")
-LIVE = ("live information", "news", "web search")
+PLAIN = ("chat", "knowledge", "writing")
+LIVE = ("current events", "web search")
 CHART = "chart or table"
-GIVEN = ("given", "general knowledge")
+GIVEN = ("given", "knowledge")
 PAGE = "about a linked page"
 ENOUGH = "nothing more"
 
