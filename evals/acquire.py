@@ -127,7 +127,9 @@ def scores(results: Sequence[Result]) -> dict[str, str]:
     }
 
 
-async def run(settings: OrchestratorSettings, model: str, style: str, cases: list[Case]) -> list[Result]:
+async def run(
+    settings: OrchestratorSettings, model: str, style: str, cases: list[Case]
+) -> list[Result]:
     results = []
     options = {
         "model": model,
@@ -142,7 +144,9 @@ async def run(settings: OrchestratorSettings, model: str, style: str, cases: lis
         for number, case in enumerate(cases, 1):
             results.append(result := await decide(client, options, style, case))
             verdict = "ok   " if result.right else "WRONG"
-            chosen = f"{sorted(result.chosen)} {result.decision.queries or result.decision.calls or ''}"
+            chosen = (
+                f"{sorted(result.chosen)} {result.decision.queries or result.decision.calls or ''}"
+            )
             print(f"{number}/{len(cases)} {verdict} {case.message} -> {chosen}", file=sys.stderr)
     finally:
         await client.close()
@@ -166,7 +170,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for model in args.models or [settings.model_acquire]:
         for style in [args.style] if args.style else STYLES:
             try:
-                runs[f"{model}, {style}"] = asyncio.run(run(settings, model, style, load_cases(*args.prompts)))
+                runs[f"{model}, {style}"] = asyncio.run(
+                    run(settings, model, style, load_cases(*args.prompts))
+                )
             except BreezeError as error:
                 untooled = (error.code, style) == ("model_rejected", "tools")
                 reason = "It takes no tools; use --style schema." if untooled else error.message

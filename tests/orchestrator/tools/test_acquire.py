@@ -129,7 +129,11 @@ async def test_always_searches_whatever_the_model_decides(stack, searxng, models
 
     reply = await client.chat("Died when?", history=history, web_search="always")
 
-    expected = ["How do magnets work?", "Ada Lovelace birthplace", "Who is Ada Lovelace? Died when?"]
+    expected = [
+        "How do magnets work?",
+        "Ada Lovelace birthplace",
+        "Who is Ada Lovelace? Died when?",
+    ]
     assert searxng.queries == expected
     assert reply.done["sources"]
 

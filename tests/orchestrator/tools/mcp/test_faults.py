@@ -137,7 +137,9 @@ async def test_a_failover_does_not_write_again(stack, ollama, company, mongod, s
         chat = (await client.post("/conversations", {}, user=user)).json["id"]
         options = {"user": user, "path": f"/conversations/{chat}/turns"}
     for _ in range(2):
-        ollama.script("acquire", tool_calls=[("crm__create_ticket", {"title": "A", "seconds": 600})])
+        ollama.script(
+            "acquire", tool_calls=[("crm__create_ticket", {"title": "A", "seconds": 600})]
+        )
 
     async with client.stream("Open a ticket for the printer", **options) as reply:
         await company.saw("create_ticket")

@@ -20,7 +20,9 @@ TICKET = ("crm__create_ticket", {"title": "Printer"})
 
 def offered(call):
     names = [tool["function"]["name"] for tool in call.body["tools"]]
-    return [name.removeprefix("crm__") for name in names if name not in ("show_widget", "web_search")]
+    return [
+        name.removeprefix("crm__") for name in names if name not in ("show_widget", "web_search")
+    ]
 
 
 def used(reply):

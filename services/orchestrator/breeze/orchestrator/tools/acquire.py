@@ -23,7 +23,8 @@ from breeze.orchestrator.tools.deciding.offer import (
 )
 from breeze.orchestrator.tools.running import run_tools
 from breeze.orchestrator.tools.steps import Steps
-from breeze.orchestrator.tools.tool import Toolbox
+from breeze.orchestrator.tools.tool import HasServers, Toolbox
+from breeze.v1.orchestrator_pb2 import ToolServerStatus
 
 logger = logging.getLogger(__name__)
 
@@ -46,7 +47,10 @@ class Acquired:
             reply.warn("evidence_dropped", "The window had no room for what was found on the web.")
         shown = "".join(prompt.question.content.split())
         results = (page.text for page in self.pages if not page.url)
-        if any(len(text) > 2 * len(shown) or "".join(inert(text).split()) not in shown for text in results):
+        if any(
+            len(text) > 2 * len(shown) or "".join(inert(text).split()) not in shown
+            for text in results
+        ):
             reply.warn("tool_result_cut", "The window had room for only a part of a tool's result.")
 
 
@@ -54,6 +58,10 @@ class Acquired:
 class Acquirer:
     settings: OrchestratorSettings
     toolboxes: Sequence[Toolbox]
+
+    def tool_servers(self) -> list[ToolServerStatus]:
+        remote = (box for box in self.toolboxes if isinstance(box, HasServers))
+        return [server for box in remote for server in box.describe_servers()]
 
     async def acquire(self, turn: Turn, plan: Plan, prompt_for: PromptFor) -> Acquired:
         """`plan` is how the turn is answered if nothing is acquired."""

@@ -51,7 +51,11 @@ def failure(
 
 
 async def _run(tool: Tool, arguments: Json, turn: Turn) -> Result:
-    span, started, outcome = turn.trace.span(tool.name, input=arguments), time.monotonic(), "stopped"
+    span, started, outcome = (
+        turn.trace.span(tool.name, input=arguments),
+        time.monotonic(),
+        "stopped",
+    )
     try:
         if tool.name in (SEARCH, FETCH):
             result = await _use_web(tool, arguments, turn)
@@ -71,7 +75,9 @@ async def _use_web(tool: Tool, arguments: Json, turn: Turn) -> Result:
     except Exception:
         # Whatever goes wrong in a tool, the turn goes on.
         log.exception("A tool failed", extra={"tool": tool.name})
-        result = Result(warnings=[Warning(code="tool_failed", message="The web could not be used.")])
+        result = Result(
+            warnings=[Warning(code="tool_failed", message="The web could not be used.")]
+        )
     return Result(result.pages, result.warnings, ok=bool(result.pages))
 
 

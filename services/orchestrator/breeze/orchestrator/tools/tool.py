@@ -2,12 +2,13 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.servers.protocol import Json
 from breeze.v1.chat_pb2 import Warning
+from breeze.v1.orchestrator_pb2 import ToolServerStatus
 
 
 @dataclass(frozen=True)
@@ -38,3 +39,10 @@ class Tool:
 class Toolbox(Protocol):
     def offer(self, turn: Turn) -> list[Tool]:
         """The tools that this turn may use, the likeliest first."""
+
+
+@runtime_checkable
+class HasServers(Protocol):
+    """A toolbox whose tools live elsewhere."""
+
+    def describe_servers(self) -> list[ToolServerStatus]: ...

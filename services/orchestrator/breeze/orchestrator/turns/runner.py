@@ -10,11 +10,11 @@ from breeze.orchestrator.calls.plan import Plan, reconcile
 from breeze.orchestrator.calls.queue import Place, Queue
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.prompts.building import Budget, Prompt, fit_prompt, system_prompt
 from breeze.orchestrator.prompts.widgets import widget_prompt
+from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.tools.acquire import Acquired, Acquirer
 from breeze.orchestrator.tools.web.fetcher import Fetcher
 from breeze.orchestrator.tracing.traces import Tracer

@@ -47,7 +47,9 @@ def request(
         names = ", ".join(tool.name for tool in offer.tools)
         rules.append(f"These reach the user's own data, and come before the web: {names}.")
         rules += [f"{WIDGET} gets no data: call the tool that has it too."] * offer.widget
-    rules.append("Chat, writing, code, maths and well-known facts need no tool: then say only NONE.")
+    rules.append(
+        "Chat, writing, code, maths and well-known facts need no tool: then say only NONE."
+    )
     rules.append(f"Today is {today.isoformat()}.")
     if offer.links:
         rules.append(f"{FETCH} can also read these pages from earlier in the conversation:")

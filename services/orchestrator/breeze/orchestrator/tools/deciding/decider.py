@@ -50,7 +50,9 @@ class Decider:
         shown = ""
         if results:
             share = min(room // 2, MOST_RESULT_TOKENS)
-            shown, _ = await asyncio.to_thread(evidence_block, results, question.text, share, counter.count)
+            shown, _ = await asyncio.to_thread(
+                evidence_block, results, question.text, share, counter.count
+            )
         while True:
             if self.calls_tools:
                 request = by_tools.request(offer, message, question.history, today(), shown)
@@ -87,7 +89,10 @@ class Decider:
         """The reply, without its reasoning. One that ran out of tokens is asked for again."""
         if spare < min(LEAST_REPLY_TOKENS, self._max_tokens):
             raise BreezeError("context_overflow", "The message leaves no room to decide.")
-        budgets = {min(self._max_tokens, spare), min(max(SECOND_TRY_TOKENS, self._max_tokens), spare)}
+        budgets = {
+            min(self._max_tokens, spare),
+            min(max(SECOND_TRY_TOKENS, self._max_tokens), spare),
+        }
         for tokens in sorted(budgets):
             async with asyncio.timeout(SECONDS):
                 body = request | {"temperature": 0, "max_tokens": tokens}

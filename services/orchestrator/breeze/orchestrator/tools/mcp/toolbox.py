@@ -43,7 +43,7 @@ class McpTools:
             keeper.cancel()
         await asyncio.gather(*self._keepers, return_exceptions=True)
 
-    def describe(self) -> list[ToolServerStatus]:
+    def describe_servers(self) -> list[ToolServerStatus]:
         return [
             ToolServerStatus(
                 name=server.name,
