@@ -121,31 +121,24 @@ async def test_a_write_whose_server_dies_is_not_sent_again(start, ollama, compan
 
 @pytest.mark.parametrize("company", ["http"], indirect=True)
 @pytest.mark.parametrize("stored", [False, True])
-async def test_a_failover_does_not_write_again(stack, ollama, company, mongod, stored):
-    settings = await company.settings(**WRITES)
-    store = await stack.store(mongod.uri())
-    shared = {"store_target": store.address}
-    doomed = await stack.orchestrator(ollama, process=True, **settings, **shared)
-    port = free_port()
-    spare = await stack.orchestrator(ollama, port=port, **settings, **shared)
-    await spare.stop()
-    client = await stack.gateway(doomed, spare, **shared)
+async def test_a_failover_does_not_write_again(stack, company, mongod, stored):
+    store = {"store_target": (await stack.store(mongod.uri())).address}
+    settings = await company.settings(**WRITES) | store
+    ollamas = [await stack.ollama(), await stack.ollama()]
+    replicas = [await stack.orchestrator(each, process=True, **settings) for each in ollamas]
+    client = await stack.gateway(*replicas, **store)
     options = {}
     if stored:
         account = {"name": "Ada", "email": "ada@example.com", "password": "correct-horse-9"}
         user = (await client.post("/users", account)).json["id"]
         chat = (await client.post("/conversations", {}, user=user)).json["id"]
         options = {"user": user, "path": f"/conversations/{chat}/turns"}
-    for _ in range(2):
-        ollama.script(
-            "acquire", tool_calls=[("crm__create_ticket", {"title": "A", "seconds": 600})]
-        )
+    for each in ollamas:
+        each.script("acquire", tool_calls=[("crm__create_ticket", {"title": "A", "seconds": 600})])
 
     async with client.stream("Open a ticket for the printer", **options) as reply:
         await company.saw("create_ticket")
-        await spare.start()
-        await eventually(lambda: client.has_replicas(2))
-        doomed.kill()
+        replicas[bool(ollamas[1].seen("acquire"))].kill()
         await reply.finish()
 
     assert reply.warnings == ["tool_not_repeated"]

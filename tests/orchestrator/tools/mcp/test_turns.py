@@ -30,7 +30,7 @@ def used(reply):
 
 
 @pytest.mark.parametrize("company", ["stdio", "http"], indirect=True)
-async def test_a_second_call_uses_the_result_of_the_first(start, ollama, company, langfuse):
+async def test_a_second_call_uses_the_result_of_the_first(langfuse, start, ollama, company):
     client = await start(**langfuse.settings)
     labels = {"tool": "crm__balance", "outcome": "ok"}
     before = REGISTRY.get_sample_value("breeze_tool_seconds_count", labels) or 0
