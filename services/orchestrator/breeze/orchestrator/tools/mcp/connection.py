@@ -42,7 +42,7 @@ class Connection:
         self._checked = asyncio.Event()
 
     async def keep(self) -> None:
-        """Runs until it is cancelled. The SDK's client must be closed by the task that opened it."""
+        """Runs until cancelled. The SDK's client must be closed by the task that opened it."""
         pause = 1
         while True:
             try:
