@@ -93,9 +93,11 @@ def _instruction(offer: Offer) -> str:
     if offer.later:
         question = "The calls above have been made. What else does the answer need?"
     names = ", ".join(f'"{kind}"' for kind in kinds)
+    *others, last = [*GIVEN, *(each[-1] for each, _ in sources)]
+    data = ", ".join(f'"{name}"' for name in others)
     sentences = {
         f'Do not answer yet. {question} Reply as {{"kind": ...}} with one of: {names}.': True,
-        'For a chart, add where its "data" is from.': offer.widget and sources,
+        f'For a chart, add its "data": {data} or "{last}".': offer.widget and sources,
         'Add "read": whether the answer needs the linked page.': offer.urls,
         'For the web, add a "query" of keywords.': offer.search,
         'For a linked page, add the number of the "page".': offer.links,
