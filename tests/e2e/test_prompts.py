@@ -6,6 +6,7 @@ from datetime import date
 import pytest
 from jsonschema import Draft202012Validator
 
+from breeze.orchestrator.endpoint import Endpoint
 from breeze.orchestrator.prompts.widgets import widget_prompt
 from breeze.orchestrator.servers.completions import Completions
 from breeze.orchestrator.servers.protocol import Outcome
@@ -39,7 +40,7 @@ OFFERS = {
 
 @pytest.fixture
 async def complete(real_ollama):
-    client = Completions(real_ollama.url)
+    client = Completions(Endpoint.parse(real_ollama.url))
 
     async def ask(request):
         outcome = Outcome()

@@ -14,6 +14,7 @@ from breeze.orchestrator.calls.queue import Queue
 from breeze.orchestrator.rpc.service import OrchestratorService
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.acquire import Acquirer
+from breeze.orchestrator.tools.mcp.starting import mcp_tools
 from breeze.orchestrator.tools.web.fetcher import Fetcher
 from breeze.orchestrator.tools.web.tools import Web
 from breeze.orchestrator.tracing.traces import Tracer
@@ -41,7 +42,8 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         queue = Queue(
             catalog.server.slots, settings.max_queued_turns, lambda: catalog.server.loaded
         )
-        acquirer = Acquirer(settings, [web])
+        mcp = await stack.enter_async_context(mcp_tools(settings))
+        acquirer = Acquirer(settings, [web, *mcp])
         turns = Turns(catalog, queue, acquirer, fetcher, tracer, settings.max_reply_tokens)
         stored = StoredTurns(turns, StoreClient(channel, settings), Tasks())
         service = OrchestratorService(settings, turns, stored, web.providers)

@@ -1,5 +1,6 @@
 """The orchestrator's settings."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, IPvAnyNetwork, model_validator
@@ -61,6 +62,9 @@ class OrchestratorSettings(ServiceSettings, ModelSettings):
     orchestrator_listen: Address = "127.0.0.1:50051"
     store_target: Address = "127.0.0.1:50052"
     acquire_max_tokens: int = Field(256, ge=1)
+    mcp_config: Path | None = None
+    max_tool_steps: int = Field(4, ge=1)
+    tool_timeout_seconds: float = Field(30, gt=0, allow_inf_nan=False)
     max_reading_steps: int = Field(8, ge=1, le=100)
     max_reply_tokens: int = Field(8192, ge=1)
     max_concurrent_turns: int | None = Field(None, ge=1)

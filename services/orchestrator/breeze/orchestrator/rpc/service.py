@@ -143,6 +143,7 @@ class OrchestratorService:
             max_queued_turns=queue.most_waiting,
             search_providers=self.search_providers,
             tracing=self.turns.tracer.enabled,
+            tool_servers=self.turns.acquirer.tool_servers(),
             conversations={key: time.monotonic() - at for key, at in self.served.items()},
         )
         status.MergeFrom(self.turns.catalog.describe())

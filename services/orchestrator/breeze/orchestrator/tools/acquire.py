@@ -11,7 +11,7 @@ from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.chat.question import is_blank
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.prompts.building import Prompt
-from breeze.orchestrator.prompts.evidence import inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.deciding.decider import Decider, PromptFor
 from breeze.orchestrator.tools.deciding.gate import is_plain

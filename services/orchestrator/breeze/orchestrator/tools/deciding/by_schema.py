@@ -6,7 +6,7 @@ A small model gives one answer to every yes-or-no question, but it can sort requ
 import json
 from collections.abc import Iterator, Sequence
 
-from breeze.orchestrator.prompts.evidence import inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
 from breeze.orchestrator.tools.deciding.grammar import closed, shape_of
 from breeze.orchestrator.tools.deciding.offer import (

@@ -5,7 +5,7 @@ from datetime import date
 
 from breeze.common.history import clip
 from breeze.orchestrator.chat.message import Message
-from breeze.orchestrator.prompts.evidence import inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
 from breeze.orchestrator.tools.deciding.grammar import shape_of
 from breeze.orchestrator.tools.deciding.offer import FETCH, SEARCH, WIDGET, Call, Offer, fields

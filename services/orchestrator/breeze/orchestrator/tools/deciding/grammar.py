@@ -6,7 +6,7 @@ only the shape is kept, and the arguments are checked against the whole schema a
 
 import re
 
-from breeze.orchestrator.prompts.evidence import inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
 
 MAX_DEPTH = 4

@@ -7,7 +7,7 @@ from functools import partial
 from mcp import types
 
 from breeze.orchestrator.calls.turn import Turn
-from breeze.orchestrator.prompts.evidence import inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
 from breeze.orchestrator.tools.deciding.gate import is_plain
 from breeze.orchestrator.tools.deciding.grammar import closed
