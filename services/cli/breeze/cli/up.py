@@ -2,40 +2,30 @@
 
 import signal
 import sys
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from functools import partial
 from pathlib import Path
-
-import grpc
 
 from breeze.cli.errors import CommandError
 from breeze.cli.launcher.backends import (
-    NotOllama,
     OllamaSettings,
     accepts,
     free_address,
     mongo_uri,
     mongod_socket,
-    running_ollama,
     start_mongod,
-    start_ollama,
 )
-from breeze.cli.launcher.installing import first_model
-from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.launcher.supervisor import Supervisor
+from breeze.cli.launcher.waiting import default_model, ready_model_server
 from breeze.cli.launcher.welcome import describe_models, warn_of_idle_gpu, welcome
-from breeze.cli.probes import connect, http_status, replica_status
+from breeze.cli.probes import http_status
 from breeze.cli.settings import CliSettings, reachable, write_private
 from breeze.cli.terminal import say, warn
-from breeze.common.roles import Role
 from breeze.common.settings import SettingsError
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings
-from breeze.v1.orchestrator_pb2 import GetStatusResponse
 
 BREEZE = [sys.executable, "-P", "-m", "breeze.cli"]
 # Overrides a value in .env with the default, which an empty string does not.
@@ -79,7 +69,7 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     # A service needs a moment beyond its grace period to save what it had to cut short.
     grace = orchestrator.shutdown_grace_seconds + 10
     supervisor = stack.enter_context(Supervisor(home / "logs", grace, [lock]))
-    ollama = _model_server(settings, supervisor)
+    ollama = ready_model_server(settings, supervisor)
     database = settings.mongo_uri or (socket and _own_database(home, socket, supervisor))
 
     env = listen | {
@@ -99,7 +89,7 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     gateway = reachable(listen["GATEWAY_LISTEN"])
     if database:
         supervisor.wait_until(lambda: accepts(env["STORE_TARGET"]), "The store")
-    model = _default_model(env["ORCHESTRATOR_TARGETS"], orchestrator, supervisor)
+    model = default_model(env["ORCHESTRATOR_TARGETS"], orchestrator, supervisor)
     supervisor.wait_until(lambda: http_status(f"http://{gateway}/ready") == 200, "The gateway")
 
     if ollama:
@@ -107,35 +97,6 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
         describe_models(orchestrator, ollama, model)
     welcome(orchestrator, model, gateway, _key_file(settings, stack), supervisor.logs)
     return supervisor, gateway
-
-
-def _model_server(settings: UpSettings, supervisor: Supervisor) -> Ollama | None:
-    """Returns once it has a model. None if it is not an Ollama."""
-    try:
-        ollama = running_ollama(settings) or start_ollama(settings, supervisor)
-    except NotOllama:
-        status = partial(http_status, f"{settings.server.url}/models", settings.server.headers)
-        if status() == 503:
-            say(f"Waiting for the server at {settings.server.url}, which is not ready (503).")
-        while status() == 503:
-            time.sleep(0.5)
-        return None
-    first_model(ollama, settings, settings.breeze_home)
-    return ollama
-
-
-def _default_model(address: str, settings: OrchestratorSettings, supervisor: Supervisor) -> str:
-    status = GetStatusResponse()
-
-    def answers() -> bool:
-        with suppress(grpc.RpcError), connect(address, settings) as channel:
-            status.CopyFrom(replica_status(channel, settings))
-        return bool(status.replica_id)
-
-    supervisor.wait_until(lambda: accepts(address) and answers(), "The orchestrator")
-    if status.problem:
-        raise CommandError(f"{status.problem} {status.problem_hint}")
-    return next(role.serving for role in status.roles if role.role == Role.DEFAULT)
 
 
 def _stop_on_signals() -> None:

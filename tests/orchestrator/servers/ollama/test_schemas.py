@@ -72,3 +72,10 @@ def test_only_what_would_crash_is_changed():
 def test_what_cannot_be_compiled_is_refused(schema):
     with pytest.raises(InvalidInput, match="response_format"):
         safe(schema)
+
+
+@pytest.mark.timeout(20)
+def test_each_reference_is_followed_once():
+    levels = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 20} for n in range(30)}
+    schema = {"$ref": "#/$defs/d0", "$defs": levels | {"d30": {"type": "null"}}}
+    assert safe(schema) == schema

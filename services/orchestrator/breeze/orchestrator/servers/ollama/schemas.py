@@ -31,23 +31,23 @@ def compilable(response_format: Any) -> Any:
     except (KeyError, TypeError):
         return response_format
     try:
-        return response_format | {"json_schema": wrapper | {"schema": _safe(root, root)}}
+        return response_format | {"json_schema": wrapper | {"schema": _safe(root, root, {})}}
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError, re.error) as error:
         reason = error if type(error) is ValueError else "a malformed part"
         message = f"This model server cannot follow the schema in response_format: it has {reason}."
         raise InvalidInput("unsupported_schema", message) from None
 
 
-def _safe(schema: Any, root: Any) -> Any:
+def _safe(schema: Any, root: Any, followed: dict[str, bool]) -> Any:
     if isinstance(schema, list):
-        return [_safe(each, root) for each in schema]
+        return [_safe(each, root, followed) for each in schema]
     if not isinstance(schema, dict):
         return schema
     safe = dict(schema)
     for key in safe.keys() & _NAMED_SCHEMAS:
-        safe[key] = {name: _safe(each, root) for name, each in safe[key].items()}
+        safe[key] = {name: _safe(each, root, followed) for name, each in safe[key].items()}
     for key in safe.keys() & _SCHEMAS:
-        safe[key] = _safe(safe[key], root)
+        safe[key] = _safe(safe[key], root, followed)
     if any(safe.get(key) == [] for key in ("enum", "type", *_CHOICES)):
         raise ValueError("a choice among nothing")
     above, below = safe.get("exclusiveMinimum", -inf), safe.get("exclusiveMaximum", inf)
@@ -65,17 +65,24 @@ def _safe(schema: Any, root: Any) -> Any:
     if "pattern" in safe:
         safe["pattern"] = _pattern(safe["pattern"])
     if "$ref" in safe:
-        _check_references(schema, root, ())
+        _check_references(schema, root, followed)
     return safe
 
 
-def _check_references(schema: Any, root: Any, followed: tuple[str, ...]) -> None:
-    """A reference may lead back to itself only through an object or an array."""
-    if reference := schema.get("$ref"):
+def _check_references(schema: Any, root: Any, followed: dict[str, bool]) -> None:
+    """A reference may lead back to itself only through an object or an array.
+
+    `followed` says of each reference that has been met whether it has been found sound.
+    """
+    if not isinstance(schema, dict):
+        return
+    if "$ref" in schema and not followed.get(reference := schema["$ref"]):
         found = re.fullmatch(r"#/(\$defs|definitions)/([^/]+)", reference)
-        if not found or reference in followed or len(followed) > 4:
+        if not found or reference in followed:
             raise ValueError("a $ref that is circular, or not into $defs")
-        _check_references(root[found[1]][found[2]], root, (*followed, reference))
+        followed[reference] = False
+        _check_references(root[found[1]][found[2]], root, followed)
+        followed[reference] = True
     for key in _CHOICES:
         for choice in schema.get(key, ()):
             _check_references(choice, root, followed)
