@@ -137,3 +137,12 @@ async def test_a_cloud_model_has_its_whole_window_and_is_never_loaded(quick_look
     await after_a_look(ollama)
     assert ollama.seen("answer")[0].body["max_tokens"] > 130_000
     assert not ollama.seen("generate")
+
+
+async def test_a_thinking_model_that_does_not_fit_beside_the_acquire_model_decides_too(stack):
+    ollama = await stack.ollama(max_loaded=2)
+    client = await stack.breeze(ollama)
+    await eventually(lambda: len(ollama.loads) == 2)
+    for _ in range(3):
+        await client.chat(NEEDS_DECIDING, thinking=True)
+    assert ollama.loads == [DEFAULT, ACQUIRE, THINKER]
