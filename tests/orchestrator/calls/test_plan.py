@@ -25,7 +25,7 @@ async def test_the_starter_model_alone_is_enough_for_all_but_images(stack):
     ollama = await stack.ollama([Model(STARTER_MODEL, parameter_size="361.82M")])
     client = await stack.breeze(ollama)
     for mode in ({}, {"thinking": True}, {"genui": "on"}):
-        reply = await client.chat(**mode)
+        reply = await client.chat("Chart my costs.", footer=False, **mode)
         assert (reply.text, reply.done["model"]) == (DEFAULT_TEXT, STARTER_MODEL)
         assert "model_fallback" in reply.warnings
     assert not ollama.seen("acquire")

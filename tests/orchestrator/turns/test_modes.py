@@ -17,6 +17,7 @@ LONG_HISTORY = [
     {"role": ("user", "assistant")[number % 2], "content": f"Message {number}. " + "word " * 100}
     for number in range(400)
 ]
+NEEDS_DECIDING = "Chart the latest news from France today."
 SEARCH = [("web_search", {"query": "capital of France"})]
 
 
@@ -40,6 +41,7 @@ async def test_all_sixteen_combinations_of_the_modes(stack, searxng, hosted):
         remote.calls.clear()
         ollama.script("acquire", tool_calls=SEARCH if evidence else [])
         reply = await client.chat(
+            NEEDS_DECIDING,
             history=LONG_HISTORY,
             images=[PIXEL] * images,
             genui="on" if widgets else "off",
@@ -65,7 +67,7 @@ async def test_all_sixteen_combinations_of_the_modes(stack, searxng, hosted):
 
 
 async def test_the_default_models_fill_the_roles(client, ollama):
-    assert (await client.chat()).done["model"] == "phi4-mini:3.8b"
+    assert (await client.chat(NEEDS_DECIDING)).done["model"] == "phi4-mini:3.8b"
     assert (await client.chat(thinking=True)).done["model"] == "qwen3:8b"
     assert (await client.chat(genui="on")).done["model"] == "qwen3-vl:8b-instruct"
     assert (await client.chat("", images=[PIXEL])).done["model"] == "qwen3-vl:8b-instruct"
@@ -75,7 +77,7 @@ async def test_the_default_models_fill_the_roles(client, ollama):
 async def test_one_acquire_call_decides_on_search_and_widgets(stack, ollama, searxng):
     client = await stack.breeze(ollama, searxng_url=searxng.url, acquire_max_tokens=77)
     ollama.script("acquire", tool_calls=[*SEARCH, ("show_widget", {})])
-    reply = await client.chat()
+    reply = await client.chat(NEEDS_DECIDING)
     (call,) = ollama.seen("acquire")
     assert (call.body["max_tokens"], call.body["reasoning_effort"]) == (77, "none")
     assert (reply.text, reply.done["model"]) == (DEFAULT_TEXT, "qwen3-vl:8b-instruct")
@@ -85,7 +87,7 @@ async def test_one_acquire_call_decides_on_search_and_widgets(stack, ollama, sea
 
 async def test_acquire_is_skipped_when_it_has_nothing_to_decide(client, ollama):
     for genui in ("on", "off"):
-        assert (await client.chat(genui=genui)).warnings == []
+        assert (await client.chat(NEEDS_DECIDING, genui=genui)).warnings == []
     assert not ollama.seen("acquire")
 
 
@@ -97,6 +99,6 @@ async def test_asking_outright_for_a_search_with_no_provider_warns(client):
 async def test_a_failed_acquire_does_not_fail_the_turn(stack, ollama, searxng, failure):
     client = await stack.breeze(ollama, searxng_url=searxng.url)
     ollama.script("acquire", **failure)
-    reply = await client.chat()
+    reply = await client.chat(NEEDS_DECIDING)
     assert (reply.text, reply.done["model"]) == (DEFAULT_TEXT, "phi4-mini:3.8b")
     assert reply.warnings == ["search_failed"]

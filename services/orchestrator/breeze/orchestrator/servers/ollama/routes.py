@@ -50,6 +50,9 @@ class Shown(msgspec.Struct):
     @property
     def sampling(self) -> dict[str, float]:
         found = dict(re.findall(r"^(\w+) +(\d[\d.e+-]*)$", self.parameters, re.MULTILINE))
+        if found.get("num_predict") == "0":
+            # Like a negative one, it means no limit.
+            del found["num_predict"]
         own = {ours: found[its] for its, ours in _PARAMETERS.items() if its in found}
         return {name: int(text) if text.isdecimal() else float(text) for name, text in own.items()}
 
