@@ -45,6 +45,7 @@ async def serving(settings: GatewaySettings) -> AsyncIterator[int]:
         rates = Rates(
             {
                 "completion": settings.rate_limit_completion,
+                "embeddings": settings.rate_limit_embeddings,
                 "summarize": settings.rate_limit_summarize,
             },
             settings.rate_limit_storage,

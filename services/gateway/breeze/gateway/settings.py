@@ -33,4 +33,5 @@ class GatewaySettings(ServiceSettings):
     store_target: Address = "127.0.0.1:50052"
     rate_limit_completion: Rate = "10/minute"
     rate_limit_summarize: Rate = "20/minute"
+    rate_limit_embeddings: Rate = "600/minute"
     rate_limit_storage: Annotated[str, AfterValidator(_storage)] | None = Field(None, repr=False)

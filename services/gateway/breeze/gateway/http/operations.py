@@ -58,6 +58,12 @@ class Operation:
     finishes: bool = False
     # The media type of a body that the handler reads itself, with `Call.chunks`.
     upload: str = ""
+    # The parameter that ends the path may hold slashes.
+    slashes: bool = False
+
+    @property
+    def pattern(self) -> str:
+        return self.path.removesuffix("}") + ":path}" if self.slashes else self.path
 
     @cached_property
     def types(self) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from breeze.common.limits import MAX_BODY_VALUES, MAX_OTHER_CHARACTERS
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-_LONG_FIELDS = {"message", "content", "reasoning", "images", "sources", "input"}
+_LONG_FIELDS = {"message", "content", "reasoning", "images", "sources", "input", "messages"}
 _TYPES = {
     "str": "a string",
     "bool": "true or false",

@@ -48,7 +48,8 @@ class Replicas:
     async def find(self, conversation: str) -> None:
         """Asks for a conversation that we do not know, since another gateway may have placed it."""
         ready = self.ready()
-        if len(ready) > 1 and not any(conversation in replica.served for replica in ready):
+        known = not conversation or any(conversation in replica.served for replica in ready)
+        if len(ready) > 1 and not known:
             if self._probing is None or self._probing.done():
                 self._probing = asyncio.create_task(_probe(ready))
             await asyncio.wait([self._probing], timeout=FIND_SECONDS)

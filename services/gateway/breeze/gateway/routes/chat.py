@@ -44,7 +44,7 @@ class CompletionRequest(Question):
     def events(self, call: Call) -> AsyncGenerator[Event]:
         key = chat_key(call, [*(self.history or ()), HistoryMessage("user", self.message)])
         turn = self.turn(call) | {"history": for_the_model(self.history)}
-        need = self.need(key, cached=bool(self.history))
+        need = self.need(key, cached=any(each.role != "system" for each in self.history or ()))
         return failover.stream(call.to.replicas, need, call.held, completion=turn)
 
 
