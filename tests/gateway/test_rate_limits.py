@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.rates import Counts
 from breeze.gateway.settings import GatewaySettings
+from tests.fakes.client import eventually
 from tests.fakes.processes import CACHE, free_port
 
 HELLO = {"message": "Hi", "history": [{"role": "user", "content": "Hi"}]}
@@ -80,6 +81,25 @@ async def test_gateways_share_one_allowance_through_valkey(stack, orchestrator, 
         *(client.post("/completion", HELLO, user="ada") for client in clients * 6)
     )
     assert sorted(answer.status for answer in answers) == [200] * 5 + [429] * 7
+
+
+@pytest.mark.parametrize("shared", [False, True])
+async def test_each_of_several_rates_holds(stack, orchestrator, valkey, shared):
+    client = await stack.gateway(
+        orchestrator,
+        rate_limit_storage=f"valkey://{valkey.address}" if shared else "memory",
+        rate_limit_completion="2/day; 1/second",
+    )
+    assert await statuses(client, 1) == [200]
+
+    async def answer_if(condition):
+        answer = await client.post("/completion", HELLO)
+        return condition(answer) and answer
+
+    # What the short window refuses does not use up the long one.
+    await eventually(lambda: answer_if(lambda answer: answer.status == 200))
+    refused = await eventually(lambda: answer_if(lambda answer: "day" in answer.text))
+    assert int(refused.headers["Retry-After"]) > 80_000
 
 
 async def test_a_gateway_counts_alone_once_valkey_has_died(stack, orchestrator, valkey):
