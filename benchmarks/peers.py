@@ -4,16 +4,18 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from benchmarks.client import request
+from benchmarks.client import connect, request
 from benchmarks.model import DEFAULT_MODEL
 from benchmarks.rig import breeze_request, start_breeze
+from tests.fakes.client import KEY, eventually
 from tests.fakes.processes import CACHE, ROOT, Process, Stack, free_port
 
 PORTKEY = "@portkey-ai/gateway@1.15.2"
 LITELLM = "litellm[proxy]==1.108.22"
+SMG = "smg==1.13.*"
 MOST_STREAMS = 4000
 
 
@@ -21,7 +23,7 @@ MOST_STREAMS = 4000
 class Relay:
     port: int
     processes: list[Process]
-    # None for Breeze, which has its own API.
+    # None for Breeze's own API.
     openai_headers: dict[str, str] | None = None
     genui: str = "off"
 
@@ -31,7 +33,8 @@ class Relay:
             return breeze_request("/completion", body, user=user)
         messages = [{"role": "user", "content": message}]
         body = {"model": DEFAULT_MODEL, "messages": messages, "stream": True}
-        return request("POST", "/v1/chat/completions", self.openai_headers, body)
+        headers = self.openai_headers | {"X-User-Id": user}
+        return request("POST", "/v1/chat/completions", headers, body)
 
 
 def _install(folder: Path, *commands: list[object]) -> None:
@@ -41,6 +44,18 @@ def _install(folder: Path, *commands: list[object]) -> None:
         for command in commands:
             subprocess.run([str(part) for part in command], check=True, timeout=1800)
         (folder / ".complete").touch()
+
+
+def _python_program(name: str, requirement: str) -> Path:
+    """In an environment of its own."""
+    folder = CACHE / "peers" / f"{name}-{requirement.partition('==')[2].rstrip('.*')}"
+    uv = ROOT / ".tools/bin/uv"
+    _install(
+        folder,
+        [uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder],
+        [uv, "pip", "install", "--quiet", "--python", folder / "bin/python", requirement],
+    )
+    return folder / "bin" / name
 
 
 async def direct(stack: Stack, model: Process) -> Relay:
@@ -55,6 +70,30 @@ async def breeze(stack: Stack, model: Process, genui: str = "off") -> Relay:
 async def breeze_auto(stack: Stack, model: Process) -> Relay:
     """The default request, which makes one more model call to decide on a widget."""
     return await breeze(stack, model, "auto")
+
+
+async def breeze_v1(stack: Stack, model: Process) -> Relay:
+    """The request that the peers get: OpenAI's API, with a named model."""
+    return replace(await breeze(stack, model), openai_headers={"Authorization": f"Bearer {KEY}"})
+
+
+async def smg(stack: Stack, model: Process) -> Relay:
+    port = free_port()
+    command = [
+        *(_python_program("smg", SMG), "launch", "--host", "127.0.0.1", "--port", port),
+        *("--backend", "openai", "--worker-urls", f"http://{model.address}"),
+        *("--prometheus-host", "127.0.0.1", "--prometheus-port", free_port()),
+        *("--disable-health-check", "--history-backend", "none"),
+    ]
+    process = await stack.program(command, port, {"HF_HUB_OFFLINE": 1})
+    relay = Relay(port, [process], {"Authorization": "Bearer unused"})
+
+    async def answers() -> bool:
+        async with connect(port) as connection:
+            return not (await connection.send(relay.ask("Hi"))).failed
+
+    await eventually(answers, 60)
+    return relay
 
 
 async def portkey(stack: Stack, model: Process) -> Relay:
@@ -77,13 +116,7 @@ async def portkey(stack: Stack, model: Process) -> Relay:
 
 
 async def litellm(stack: Stack, model: Process) -> Relay:
-    folder, port = CACHE / "peers" / LITELLM.replace("[proxy]==", "-"), free_port()
-    uv = ROOT / ".tools/bin/uv"
-    _install(
-        folder,
-        [uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder],
-        [uv, "pip", "install", "--quiet", "--python", folder / "bin/python", LITELLM],
-    )
+    program, port = _python_program("litellm", LITELLM), free_port()
     route = {
         "model": f"openai/{DEFAULT_MODEL}",
         "api_base": f"http://{model.address}/v1",
@@ -102,6 +135,6 @@ async def litellm(stack: Stack, model: Process) -> Relay:
     tables = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
     offline = {f"LITELLM_LOCAL_{table}": "True" for table in tables.split()}
     env = offline | {"HF_HUB_OFFLINE": 1, "LITELLM_MODE": "PRODUCTION", "LITELLM_LOG": "ERROR"}
-    command = [folder / "bin/litellm", "--config", config, "--host", "127.0.0.1", "--port", port]
+    command = [program, "--config", config, "--host", "127.0.0.1", "--port", port]
     process = await stack.program(command, port, env)
     return Relay(port, [process], {"Authorization": f"Bearer {key}"})

@@ -1,9 +1,9 @@
-"""What relaying a model's tokens costs: Breeze, Portkey's gateway and the LiteLLM proxy."""
+"""What relaying a model's tokens costs: Breeze, SMG, Portkey's gateway and the LiteLLM proxy."""
 
 import argparse
 from functools import partial
 
-from benchmarks import load, peers
+from benchmarks import load, peers, table
 from benchmarks.rig import Report, run, settle, start_model
 from tests.fakes.processes import Stack
 
@@ -13,6 +13,8 @@ RELAYS = {
     "direct": (peers.direct, [HEADLINE]),
     "breeze": (peers.breeze, [HEADLINE, 600, 800, 1000, 1200, 1400, 1600, 2000]),
     "breeze-auto": (peers.breeze_auto, [HEADLINE]),
+    "breeze-v1": (peers.breeze_v1, [HEADLINE]),
+    "smg": (peers.smg, [HEADLINE]),
     "portkey": (peers.portkey, [100, 200, 300, HEADLINE, 500, 600, 700, 800, 1000]),
     "litellm": (peers.litellm, [10, 25, 50, 100, 200]),
 }
@@ -53,6 +55,13 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
     for name in options.only:
         async with Stack(outer.folder) as stack:
             await measure(name, stack, options, report)
+    rows = [row for row in report.rows if row["part"] == "streams"]
+    portkey = {row["streams"]: row["cpu_us_per_token"] for row in rows if row["relay"] == "portkey"}
+    table.heading("Relay", "Streams", "CPU per token, µs", "Of Portkey's", "Memory, MB", "Keeps up")
+    for row in rows:
+        cost, other = row["cpu_us_per_token"], portkey.get(row["streams"])
+        figures = f"{cost:.0f}", f"{cost / other:.2f}" if other else "", f"{row['memory_mb']:.0f}"
+        table.row(row["relay"], row["streams"], *figures, "yes" if row["real_time"] else "no")
 
 
 if __name__ == "__main__":
