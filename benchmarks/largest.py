@@ -1,4 +1,4 @@
-"""The largest requests that the limits allow, and the most costly of the small ones."""
+"""Ordinary large requests, the largest that the limits allow, and the most costly small ones."""
 
 from typing import Any
 
@@ -16,6 +16,14 @@ NEARLY_ALL = MAX_BODY_BYTES - 2**20
 def long_text(size: int) -> str:
     """Its emoji makes Python take four bytes for every character."""
     return (scripts.english(10_000) * (size // 10_000))[:size] + "🥧"
+
+
+def long_chat() -> Body:
+    return {"message": "Go on.", "history": scripts.history(1000, 2000)}
+
+
+def phone_photos() -> Body:
+    return {"message": "What are these?", "images": [scripts.photo(12, grain=4)] * MAX_IMAGES}
 
 
 def history() -> Body:
@@ -47,11 +55,6 @@ async def title(site: Deployment) -> bytes:
     return breeze_request("/summarize", history())
 
 
-async def message_in_thread(site: Deployment) -> bytes:
-    """The largest that the gateway parses itself."""
-    return breeze_request("/completion", {"message": long_text(2**20)})
-
-
 async def ignored_field(site: Deployment) -> bytes:
     return breeze_request("/completion", {"message": "Hi", "extra": [[]] * (NEARLY_ALL // 4)})
 
@@ -81,6 +84,16 @@ async def stored_document(site: Deployment) -> bytes:
     return await _stored(site, "messages", {"role": "user", "content": long_text(16_000_000)})
 
 
+async def stored_phone_photos(site: Deployment) -> bytes:
+    return await _stored(site, "turns", phone_photos())
+
+
+async def upload(site: Deployment) -> bytes:
+    user, _ = await site.user()
+    notes = [scripts.english(10_000, number % 50) for number in range(2500)]
+    return breeze_request("/files?name=notes.json", notes, user=user)
+
+
 async def stored_photos(site: Deployment) -> bytes:
     return await _stored(site, "turns", photos())
 
@@ -106,12 +119,20 @@ async def login(site: Deployment) -> bytes:
 
 
 # The bodies of turns, for HTTP and gRPC alike.
-TURNS = {build.__name__: build for build in (history, message, photos, one_picture)}
+TURNS = {
+    build.__name__: build
+    for build in (long_chat, phone_photos, history, message, photos, one_picture)
+}
 # Whole HTTP requests.
 OTHERS = {
     build.__name__: build
     for build in (
-        *(nothing, title, message_in_thread, ignored_field, page, widget, export, login),
+        *(nothing, page, widget, login, stored_phone_photos, upload, title, ignored_field, export),
         *(stored_message, stored_document, stored_photos, stored_long_turn, after_photos),
     )
+}
+# These may stall another's stream for 100 ms, and the rest for 500.
+ORDINARY = {
+    *("long_chat", "phone_photos", "stored_phone_photos", "upload"),
+    *("nothing", "page", "widget", "login"),
 }

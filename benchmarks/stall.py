@@ -1,4 +1,4 @@
-"""How long one user's stream is held up while another sends the largest requests allowed."""
+"""How long one user's stream is held up while another sends a large request."""
 
 import argparse
 import asyncio
@@ -7,15 +7,17 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from statistics import median
+from typing import Any
 
 import grpc
 from grpc_health.v1.health_pb2 import HealthCheckRequest
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from benchmarks import largest
+from benchmarks import largest, table
 from benchmarks.client import Exchange, connect
 from benchmarks.deployment import Deployment, start_deployment
-from benchmarks.rig import Report, breeze_request, run
+from benchmarks.rig import breeze_request, run
 from benchmarks.tokens import order
 from breeze.common.channels import MESSAGE_SIZES
 from breeze.common.errors import from_rpc
@@ -47,7 +49,7 @@ def over_grpc(address: str, name: str) -> str:
     return "ok"
 
 
-async def beside_a_stream(site: Deployment, store: HealthStub, send: Send) -> dict[str, object]:
+async def beside_a_stream(site: Deployment, store: HealthStub, send: Send) -> dict[str, Any]:
     stream, store_waits = Exchange(), []
 
     async def watch_store() -> None:
@@ -77,29 +79,44 @@ async def beside_a_stream(site: Deployment, store: HealthStub, send: Send) -> di
 
 
 async def main(options: argparse.Namespace, stack: Stack) -> None:
-    report = Report("stall-partial" if options.parts else "stall")
     site = await start_deployment(stack)
     store = HealthStub((await stack.enter_async_context(Rpc(site.store))).channel)
     print(f"# process ids {[process.pid for process in site.breeze.processes]}", flush=True)
     sender = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
     in_sender = partial(asyncio.get_running_loop().run_in_executor, sender)
+    table.heading(
+        "Request", "MB", "Outcome", "Seconds", "Stall, ms", "Allowed", "Store's pause, ms"
+    )
     for name in options.parts or PARTS:
+        data = b""
         if name in OVER_GRPC:
             address = site.breeze.orchestrators[0].address
             send = partial(in_sender, over_grpc, address, OVER_GRPC[name])
         elif name in largest.TURNS:
-            send = partial(over_http, site, breeze_request("/completion", largest.TURNS[name]()))
+            data = breeze_request("/completion", largest.TURNS[name]())
+            send = partial(over_http, site, data)
         else:
-            send = partial(over_http, site, await largest.OTHERS[name](site))
+            data = await largest.OTHERS[name](site)
+            send = partial(over_http, site, data)
+        tries = []
         for _ in range(options.repeats):
             # A virtual machine may hand free pages back to its host, and is slowest after that.
             await asyncio.sleep(options.pause)
-            report.add(request=name, **await beside_a_stream(site, store, send))
+            tries.append(await beside_a_stream(site, store, send))
+        table.row(
+            name,
+            f"{len(data) / 1e6:.0f}" if data else "",
+            ", ".join(sorted({each["outcome"] for each in tries})),
+            f"{median(each['seconds'] for each in tries):.2f}",
+            f"{max(each['stall_ms'] for each in tries):.0f}",
+            100 if name.removeprefix("grpc_") in largest.ORDINARY else 500,
+            f"{max(each['store_ms'] for each in tries):.0f}",
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     parser.add_argument("--pause", type=float, default=0, help="seconds before each try")
     run(partial(main, parser.parse_args()))
