@@ -9,72 +9,20 @@ import pytest
 from breeze.gateway import app
 from breeze.gateway.http.openapi import description
 from tests.fakes.examples import examples, run
+from tests.fakes.ollama import DEFAULT_MODELS
+from tests.fakes.openapi import Checked, operations
 from tests.fakes.pictures import PIXEL
 from tests.fakes.processes import ROOT
-from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE
+from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE, Model
 
 ADA = {"name": "Ada", "email": "ada@example.com", "password": "correct horse"}
 PAGES = ("http-api", "storage", "people", "files", "openai")
 HISTORY = [{"role": "user", "content": "Hi"}]
 
 
-def operations(document):
-    return {
-        f"{method.upper()} {path}": operation
-        for path, methods in document["paths"].items()
-        for method, operation in methods.items()
-    }
-
-
-def closed(schema):
-    """The same schema, but a key that it does not describe is an error."""
-    if isinstance(schema, list):
-        return [closed(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    extra = {"additionalProperties": False} if "properties" in schema else {}
-    return {key: closed(value) for key, value in schema.items()} | extra
-
-
-class Checked:
-    """Holds each request, and its answer, to the description that the gateway serves."""
-
-    def __init__(self, client, document):
-        self.client = client
-        self.components = closed(document["components"])
-        self.operations = operations(document)
-        self.ids = {"id": "0" * 24, "messageId": "0" * 24, "index": 0}
-        self.user = None
-        self.succeeded = set()
-
-    def validate(self, value, schema):
-        jsonschema.validate(value, closed(schema) | {"components": self.components})
-
-    async def __call__(self, route, body=None, *, status=None, params=None, **options):
-        operation, (method, path) = self.operations[route], route.split()
-        assert {*(params or ())} <= {parameter["name"] for parameter in operation["parameters"]}
-        answer = await self.client.request(
-            method, path.format(**self.ids), json=body, params=params, user=self.user, **options
-        )
-        assert answer.status == status if status else answer.status < 300, (route, answer.text)
-        response = operation["responses"][str(answer.status)]
-        assert {*response.get("headers", ())} - {"Link"} <= {*map(str.title, answer.headers)}
-        if not status:
-            self.succeeded.add(route)
-            if body is not None:
-                self.validate(
-                    body, operation["requestBody"]["content"]["application/json"]["schema"]
-                )
-        if not answer.text:
-            assert "content" not in response
-            return answer
-        media_type = answer.headers["Content-Type"].partition(";")[0]
-        if media_type.endswith("json"):
-            for line in answer.text.splitlines():
-                self.validate(json.loads(line), response["content"][media_type]["schema"])
-        else:
-            assert {media_type, "*/*"} & response["content"].keys()
-        return answer
+@pytest.fixture
+async def ollama(stack):
+    return await stack.ollama([*DEFAULT_MODELS, Model("embed:latest", ("embedding",))])
 
 
 @pytest.fixture
@@ -117,7 +65,7 @@ async def test_every_route_answers_as_described(api, ollama):
     await api("PATCH /users/me", {"name": "Ada L.", "email": None})
     await api("GET /users/me")
 
-    question = {"message": "Hi", "thinking": True, "web_search": True, "genui": "auto"}
+    question = {"message": "Any news today?", "thinking": True, "web_search": True, "genui": "auto"}
     for path in ("/completion", "/conversations/{id}/turns"):
         api.ids["id"] = (await api("POST /conversations", {"title": "Hi there"})).json["id"]
         ollama.script("answer", "Cut", finish=None)
@@ -131,6 +79,14 @@ async def test_every_route_answers_as_described(api, ollama):
     await api("POST /conversations/{id}/messages/{messageId}/show")
     await api("POST /conversations/{id}/prepare", {"thinking": True})
     await api("GET /models")
+    await api("GET /v1/models")
+    api.ids["model"] = "qwen3:8b"
+    await api("GET /v1/models/{model}")
+    for stream in (False, True):
+        chat = {"model": "qwen3:8b", "messages": HISTORY, "stream": stream}
+        await api("POST /v1/chat/completions", chat)
+    await api("POST /v1/chat/completions", {"model": "qwen3:8b"}, status=400)
+    await api("POST /v1/embeddings", {"model": "embed", "input": "Hi"})
     await api("GET /conversations/{id}/messages/{messageId}/stream")
     await api("POST /conversations/{id}/messages/{messageId}/stop")
     await api("POST /conversations/{id}/summarize")
@@ -157,7 +113,13 @@ async def test_every_route_answers_as_described(api, ollama):
     await api("DELETE /conversations/{id}")
     await api("GET /conversations/{id}", status=404)
     await api("DELETE /users/me")
-    assert api.succeeded == api.operations.keys()
+    # The tests of people and of files check their own routes.
+    elsewhere = ("breeze.gateway.routes.people", "breeze.gateway.routes.files")
+    assert api.succeeded >= {
+        f"{each.method} {each.path}"
+        for each in app.operations()
+        if not each.handler.__module__.startswith(elsewhere)
+    }
 
 
 async def test_the_curl_lines_in_the_docs_work(client):
