@@ -5,6 +5,7 @@ import bcrypt
 import pytest
 from prometheus_client import REGISTRY
 
+from breeze.common.fairness import Shares
 from breeze.store.accounts import passwords
 from tests.fakes.client import eventually
 from tests.fakes.people import PASSWORD, outcome
@@ -76,6 +77,22 @@ async def test_a_flood_holds_up_nobody_else_and_ends_with_its_callers(company, c
     checks.go.set()
     assert (await company.log_in(known[0], **fields)).status == 200
     assert checks == ["slow", PASSWORD, PASSWORD]
+
+
+async def test_a_log_in_does_not_wait_out_a_burst_of_many_emails(company, checks, monkeypatch):
+    bystander = await company.sign_up()
+    hashed = company.database.users.find_one()["password"]
+    emails = [f"{n}@example.com" for n in range(20)]
+    company.database.users.insert_many({"email": email, "password": hashed} for email in emails)
+    claim, arrived = Shares.claim, set()
+    monkeypatch.setattr(Shares, "claim", lambda *given: arrived.add(given[1]) or claim(*given))
+    asking = [asyncio.create_task(company.log_in(email, "slow")) for email in emails]
+    await eventually(lambda: arrived >= {*emails} and len(checks) == 2)
+    asking.append(asyncio.create_task(company.log_in(bystander["email"])))
+    await eventually(lambda: bystander["email"] in arrived)
+    checks.go.set()
+    assert (await asyncio.gather(*asking))[-1].status == 200
+    assert checks.index(PASSWORD) < 10
 
 
 def calls_ended():

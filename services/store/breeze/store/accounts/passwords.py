@@ -42,56 +42,56 @@ def _matches(password: str, hashed: str) -> bool:
 
 class Passwords:
     def __init__(self, database: Database) -> None:
+        self._users = database.users
         self._guesses = database.collection("loginguesses")
         database.index(self._guesses, IndexModel("expiresAt", expireAfterSeconds=0))
         # One attempt at a time for an email, so that guesses sent all at once are counted too.
         self._attempts = Shares("log-ins", size=4096, share=1, waiting=MOST_WAITING)
         # A burst must leave processor time for replies, and a thread for anyone else's log-in.
-        self._threads = Shares("log-ins", size=2, share=1, waiting=MOST_WAITING)
+        # Among equals the newest goes first, so nobody waits out a burst that came before.
+        self._threads = Shares(
+            "log-ins", size=2, share=1, waiting=MOST_WAITING, prefer=lambda claims: claims[::-1]
+        )
         # As long as the last one took.
         self._hash_seconds = 0.25
 
     async def fields(self, password: str, client: str) -> dict[str, str]:
         """What a user's document keeps of a new password."""
         salt = bcrypt.gensalt(COST)
-        hashed = await self._run(client, lambda: _hash(password, salt))
+        async with self._threads.hold(client):
+            hashed = await self._in_thread(lambda: _hash(password, salt))
         return {"password": hashed, "salt": salt.decode()}
 
-    async def check(self, email: str, password: str, hashed: str, client: str) -> None:
-        """`hashed` is empty if the email has no account, or the account no password."""
+    async def check(self, email: str, password: str, client: str) -> str:
+        """The hash that the password matches. Nothing is read until it is this caller's turn."""
         async with self._attempts.hold(f"email {email}"):
-            guessed = await self._refuse_guessing(email)
-            client = client or email
-            if hashed:
-                right = await self._run(client, lambda: _matches(password, hashed))
-            else:
-                right = await self._pretend(client)
+            async with self._threads.hold(client or email):
+                guessed = await self._refuse_guessing(email)
+                user = await self._users.find_one({"email": email}) or {}
+                hashed: str = user.get("password") or ""
+                right = hashed != "" and await self._in_thread(lambda: _matches(password, hashed))
+            if not hashed:
+                # As slow as a wrong password, but invented emails keep no thread from anyone.
+                await asyncio.sleep(self._hash_seconds)
             if not right:
                 await asyncio.shield(self._count_guess(email))
                 raise wrong_password()
             if guessed:
                 await self.forget_guesses(email)
+            return hashed
 
     async def forget_guesses(self, email: str) -> None:
         await self._guesses.delete_one({"_id": digest(email)})
 
-    async def _run(self, client: str, work: Callable[[], Result]) -> Result:
-        async with self._threads.hold(client):
-            started = time.monotonic()
-            running = asyncio.ensure_future(asyncio.to_thread(work))
-            try:
-                return await asyncio.shield(running)
-            finally:
-                # A thread cannot be stopped, so it keeps its place when its caller has gone.
-                await asyncio.wait([running])
-                self._hash_seconds = time.monotonic() - started
-
-    async def _pretend(self, client: str) -> bool:
-        """Takes as long as a wrong password, but invented emails keep no thread from anyone."""
-        async with self._threads.hold(client):
-            pass
-        await asyncio.sleep(self._hash_seconds)
-        return False
+    async def _in_thread(self, work: Callable[[], Result]) -> Result:
+        started = time.monotonic()
+        running = asyncio.ensure_future(asyncio.to_thread(work))
+        try:
+            return await asyncio.shield(running)
+        finally:
+            # A thread cannot be stopped, so it keeps its place when its caller has gone.
+            await asyncio.wait([running])
+            self._hash_seconds = time.monotonic() - started
 
     async def _refuse_guessing(self, email: str) -> bool:
         """Whether there have been wrong guesses."""

@@ -84,8 +84,7 @@ class Users:
 
     async def verify(self, email: str, password: str, client: str = "") -> Document:
         email = fields.plain_email(email)
-        hashed = (await self._users.find_one({"email": email}) or {}).get("password") or ""
-        await self._passwords.check(email, password, hashed, client)
+        hashed = await self._passwords.check(email, password, client)
         # The password may have changed during the wait, to keep this very caller out.
         if user := await self._users.find_one({"email": email, "password": hashed}):
             return enabled(user)

@@ -99,7 +99,7 @@ async def get_quota(call: Call) -> Quota:
 @routes.add("GET /admin/usage", Access.ADMIN)
 async def report_usage(
     call: Call, query: Report
-) -> Annotated[Response, Answer(list[UsageRow], headers=[LINK])]:
+) -> Annotated[Response, Answer(list[UsageRow], headers=[LINK]), Answer(str, CSV)]:
     """List everyone's tokens, 1,000 rows to a page"""
     by, accepts_csv = query.by.lower(), CSV in call.request.headers.get("accept", "").lower()
     asked = pb.ReportUsageRequest(
