@@ -1,6 +1,5 @@
 """What the gateway knows of its callers: who owns a personal key, and who is disabled."""
 
-import asyncio
 from collections.abc import Mapping
 
 import grpc
@@ -53,7 +52,8 @@ class Accounts:
         self._owners.forget_where(lambda owner: owner.user_id == user)
 
     async def refresh(self) -> None:
-        await asyncio.gather(self._owners.refresh(), self._standings.refresh())
+        await self._owners.refresh()
+        await self._standings.refresh()
 
     async def _first_use(self, hashed: str) -> KeyOwner | None:
         self._used.add(hashed)
