@@ -5,13 +5,14 @@ import json
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from contextlib import AbstractContextManager, suppress
+from http.client import HTTPResponse
 from typing import Any
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import quote, urlencode
 
 from breeze.cli.chat.text import inert
 from breeze.cli.errors import CommandError
+from breeze.cli.gateway_calls import call_gateway
 from breeze.cli.settings import CliSettings
 
 Record = dict[str, Any]
@@ -62,26 +63,8 @@ class Admin:
             )
         return found[0]
 
-    @contextmanager
-    def _answer(self, method: str, path: str, body: Record | None = None) -> Iterator[HTTPResponse]:
-        parts = urlsplit(self._url)
-        connect = HTTPSConnection if parts.scheme == "https" else HTTPConnection
-        sent = None if body is None else json.dumps(body)
-        try:
-            with closing(connect(parts.netloc, timeout=DEADLINE_SECONDS)) as connection:
-                connection.request(method, parts.path + path, sent, self._headers)
-                with connection.getresponse() as response:
-                    if response.status >= 300:
-                        refusal = json.load(response)
-                        raise CommandError(inert(f"{refusal['error']} {refusal.get('hint', '')}"))
-                    yield response
-        except (ValueError, LookupError, TypeError):
-            raise CommandError(
-                f"{self._url} does not answer as a Breeze gateway does. Check GATEWAY_URL."
-            ) from None
-        except (OSError, HTTPException) as error:
-            reason = getattr(error, "strerror", None) or "the connection broke"
-            raise CommandError(
-                f"No answer from {self._url}: {reason}. "
-                "Start Breeze with `breeze up`, or set GATEWAY_URL."
-            ) from None
+    def _answer(
+        self, method: str, path: str, body: Record | None = None
+    ) -> AbstractContextManager[HTTPResponse]:
+        sent = None if body is None else json.dumps(body).encode()
+        return call_gateway(self._url, method, path, sent, self._headers, DEADLINE_SECONDS)
