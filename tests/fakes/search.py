@@ -26,6 +26,8 @@ class _Provider(Site):
         # A handler from tests.fakes.site that answers in place of the provider.
         self.fault = None
         self.queries = []
+        # SearXNG's answers, infoboxes and unresponsive_engines.
+        self.extras = {}
         self.routes["/search"] = self._search
 
     async def _search(self, request, visit):
@@ -67,4 +69,5 @@ class FakeSearxng(_Provider):
             return web.Response(status=302, headers={"Location": f"{self.url}/elsewhere"})
         if visit.query.get("format") != "json":
             return web.Response(text="<html>Results</html>", content_type="text/html")
-        return web.json_response({"query": query, "number_of_results": 0, "results": found})
+        lists = dict.fromkeys(("answers", "infoboxes", "unresponsive_engines"), ()) | self.extras
+        return web.json_response({"query": query, "number_of_results": 0, "results": found} | lists)

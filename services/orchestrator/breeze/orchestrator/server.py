@@ -16,6 +16,7 @@ from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.acquire import Acquirer
 from breeze.orchestrator.tools.mcp.starting import mcp_tools
 from breeze.orchestrator.tools.web.fetcher import Fetcher
+from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.tools import Web
 from breeze.orchestrator.tracing.traces import Tracer
 from breeze.orchestrator.turns.runner import Turns
@@ -30,7 +31,8 @@ from breeze.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_s
 async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
     async with AsyncExitStack() as stack:
         catalog = Catalog(settings)
-        fetcher = Fetcher(settings.fetch_allowed_networks)
+        proxy = Proxy(settings.web_proxy, settings.web_proxy_bypass)
+        fetcher = Fetcher(settings.fetch_allowed_networks, proxy)
         web = Web(settings, fetcher)
         tracer = Tracer(settings)
         channel = open_channel(settings.store_target, settings)

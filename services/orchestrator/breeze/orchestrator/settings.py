@@ -74,7 +74,10 @@ class OrchestratorSettings(ServiceSettings, ModelSettings):
     tavily_base_url: Url = "https://api.tavily.com"
     searxng_url: Url | None = None
     search_providers: CommaList[LowerCase[Literal["tavily", "searxng", "ddgs"]]] = []
+    search_read_pages: int = Field(3, ge=0, le=5)
     fetch_allowed_networks: CommaList[IPvAnyNetwork] = []
+    web_proxy: Url | None = Field(None, repr=False)
+    web_proxy_bypass: CommaList[LowerCase[str]] = []
 
     langfuse_public_key: str | None = None
     langfuse_secret_key: str | None = Field(None, repr=False)

@@ -13,7 +13,7 @@ def get(fetcher, url):
 @pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "[::ffff:127.0.0.1]", "2130706433"])
 async def test_by_default_no_spelling_of_loopback_is_connected_to(site, host):
     fetcher = Fetcher([])
-    with pytest.raises(FetchFailed, match=r"FETCH_ALLOWED_NETWORKS|not valid"):
+    with pytest.raises(FetchFailed, match=r"not public|not valid"):
         await get(fetcher, f"http://{host}:{site.port}/")
     await fetcher.close()
     assert site.connections == 0
@@ -22,10 +22,11 @@ async def test_by_default_no_spelling_of_loopback_is_connected_to(site, host):
 async def test_a_redirect_to_an_address_that_is_not_allowed_makes_no_connection(fetcher, site):
     async with Site(OTHER_HOST) as private:
         url = site.serve("/", redirect(private.serve("/secret", content("secret"))))
-        with pytest.raises(FetchFailed, match="FETCH_ALLOWED_NETWORKS") as raised:
+        with pytest.raises(FetchFailed, match="not public") as raised:
             await get(fetcher, url)
     assert (site.connections, private.connections) == (1, 0)
     assert OTHER_HOST not in str(raised.value)
+    assert "FETCH_ALLOWED_NETWORKS" in raised.value.hint
 
 
 async def test_redirects_are_followed_up_to_the_limit(fetcher, site):

@@ -1,20 +1,17 @@
 import asyncio
-from unittest.mock import Mock
 
 import pytest
 from ddgs.engines import ENGINES
 
-from breeze.orchestrator.settings import OrchestratorSettings
-from breeze.orchestrator.tools.running import run_tools
-from breeze.orchestrator.tools.tool import Tool
 from breeze.orchestrator.tools.web import ddgs as keyless
 from breeze.orchestrator.tools.web.fetcher import new_session
-from breeze.orchestrator.tools.web.providers import Searxng
+from breeze.orchestrator.tools.web.providers import Client, Searxng
+from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.search import CACHE_SECONDS, PAUSE_SECONDS, Search, SearchFailed
-from breeze.orchestrator.tools.web.tools import Web
 from tests.fakes.client import eventually
 from tests.fakes.search import TAVILY_KEY, result
 from tests.fakes.site import article, content, endless, hang, redirect, status
+from tests.fakes.web import gather
 
 FAULTS = {
     "403": status(403),
@@ -29,22 +26,6 @@ FAULTS = {
 }
 
 
-@pytest.fixture
-def make_web(stack, fetcher):
-    def make(seconds=20, **settings):
-        web = Web(OrchestratorSettings.load(api_key="key", **settings), fetcher, seconds)
-        stack.push_async_callback(web.close)
-        return web
-
-    return make
-
-
-def gather(web, *queries, urls=()):
-    calls = [(Tool("fetch_url", "", {}, web.fetch), {"url": url}) for url in urls]
-    calls += [(Tool("web_search", "", {}, web.search), {"query": query}) for query in queries]
-    return run_tools(calls, Mock())
-
-
 def titles(findings):
     return [page.title for page in findings.pages]
 
@@ -57,7 +38,7 @@ async def test_providers_are_those_configured_and_the_keyless_one_must_be_named(
 
 
 async def test_only_the_first_provider_is_asked_when_it_answers(make_web, tavily, searxng):
-    findings = await gather(make_web(**tavily.settings, **searxng.settings), "word " * 200)
+    findings = await gather(make_web(**tavily.settings | searxng.settings), "word " * 200)
     assert (titles(findings), findings.warnings) == (["Result 1", "Result 2"], [])
     assert (len(tavily.queries), searxng.queries) == (1, [])
 
@@ -65,7 +46,7 @@ async def test_only_the_first_provider_is_asked_when_it_answers(make_web, tavily
 @pytest.mark.parametrize("fault", [*FAULTS, "no results"])
 async def test_the_next_provider_answers_when_one_fails(make_web, tavily, searxng, fault):
     tavily.fault, tavily.results = FAULTS.get(fault), []
-    web = make_web(2 if fault == "hang" else 20, **tavily.settings, **searxng.settings)
+    web = make_web(2 if fault == "hang" else 20, **tavily.settings | searxng.settings)
     findings = await gather(web, "weather")
     assert (titles(findings), findings.warnings) == (["Result 1", "Result 2"], [])
     assert len(tavily.visits) == 1
@@ -77,16 +58,16 @@ async def test_a_failed_search_is_a_warning_without_an_address_or_key(make_web, 
     findings = await gather(make_web(0.2 if fault == "hang" else 20, **tavily.settings), "a", "b")
     (warning,) = findings.warnings
     assert (warning.code, findings.pages) == ("search_failed", [])
-    assert "tavily" in warning.message
-    assert not any(secret in warning.message for secret in ("127.0.0.1", TAVILY_KEY))
+    assert "tavily" in warning.hint
+    assert not any(secret in str(warning) for secret in ("127.0.0.1", TAVILY_KEY))
 
 
 async def test_a_refusal_names_its_cure(make_web, tavily, searxng):
     searxng.fault = status(403)
-    web = make_web(**tavily.settings | {"tavily_api_key": "wrong"}, **searxng.settings)
+    web = make_web(**tavily.settings | {"tavily_api_key": "wrong"} | searxng.settings)
     (warning,) = (await gather(web, "weather")).warnings
-    assert "TAVILY_API_KEY" in warning.message
-    assert "search.formats" in warning.message
+    assert "TAVILY_API_KEY" in warning.hint
+    assert "search.formats" in warning.hint
 
 
 async def test_finding_nothing_is_told_apart_from_failing(make_web, searxng):
@@ -143,22 +124,23 @@ async def test_a_page_that_hangs_does_not_cost_the_search_results(make_web, sear
 
 
 async def test_an_endless_page_is_read_as_far_as_the_limit(make_web, site):
-    (page,) = (await gather(make_web(), urls=[site.serve("/", endless)])).pages
-    assert page.text.startswith("and so on.")
+    findings = await gather(make_web(), urls=[site.serve("/", endless)])
+    assert findings.pages[0].text.startswith("and so on.")
+    assert [each.code for each in findings.warnings] == ["page_cut"]
 
 
 @pytest.fixture
 async def search(searxng):
     async with new_session() as session:
-        search = Search([Searxng(session, searxng.url)], clock=lambda: search.now)
+        search = Search([Searxng(Client(session, Proxy()), searxng.url)], clock=lambda: search.now)
         search.now = 0
         yield search
 
 
 async def test_an_answer_is_remembered_for_a_while(search, searxng):
-    assert await search.find("Weather", 20) == await search.find("weather", 20)
+    assert await search.find("Weather", "ann", 20) == await search.find("weather", "ann", 20)
     search.now += CACHE_SECONDS
-    await search.find("WEATHER", 20)
+    await search.find("WEATHER", "ann", 20)
     assert searxng.queries == ["Weather", "WEATHER"]
 
 
@@ -167,11 +149,11 @@ async def test_a_provider_that_keeps_failing_is_paused_then_tried(search, searxn
     searxng.fault = status(code)
     for _ in range(5):
         with pytest.raises(SearchFailed):
-            await search.find("weather", 20)
+            await search.find("weather", "ann", 20)
     assert len(searxng.queries) == asked
     searxng.fault = None
     search.now += PAUSE_SECONDS
-    assert await search.find("weather", 20)
+    assert await search.find("weather", "ann", 20)
 
 
 async def test_the_keyless_library_reads_an_engines_results(site, monkeypatch):
@@ -180,7 +162,7 @@ async def test_the_keyless_library_reads_an_engines_results(site, monkeypatch):
     monkeypatch.setitem(ENGINES, "text", {"duckduckgo": engine})
     monkeypatch.setattr(engine, "search_url", site.serve("/", content(f"<html>{page}</html>")))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    found = await asyncio.to_thread(keyless.search, b"weather", 5)
+    found = await asyncio.to_thread(keyless.search, b"weather", 5, None)
     assert found == [{"title": "Rain", "url": "https://a.example/", "content": "It rains."}]
 
 
@@ -193,3 +175,88 @@ async def test_a_keyless_search_that_is_refused_falls_to_the_next(
     findings = await gather(make_web(search_providers="ddgs,searxng", **searxng.settings), "rain")
     assert titles(findings) == ["Result 1", "Result 2"]
     assert site.connections > 0
+
+
+@pytest.mark.parametrize(
+    "path", ["/search?q=<query>", "/search?q=%s&format=html", "/search/", "/?q={query}", "/search?"]
+)
+async def test_searxngs_url_may_be_written_as_other_apps_want_it(make_web, searxng, path):
+    await gather(make_web(**searxng.settings | {"searxng_url": searxng.url + path}), "a&b")
+    assert [visit.query for visit in searxng.visits] == [{"q": "a&b", "format": "json"}]
+
+
+async def test_further_parameters_of_searxngs_url_are_kept(make_web, searxng):
+    url = f"{searxng.url}/search?q=<query>&language=de"
+    await gather(make_web(**searxng.settings | {"searxng_url": url}), "a")
+    assert searxng.visits[0].query["language"] == "de"
+
+
+async def test_a_result_has_its_date(make_web, searxng):
+    searxng.results = [
+        result(1, publishedDate="2026-03-04T23:00:00+02:00"),
+        result(2, published_date="Thu, 05 Mar 2026 10:00:00 GMT"),
+        result(3, publishedDate="03/04/2026"),
+        result(4, publishedDate=None),
+    ]
+    pages = (await gather(make_web(**searxng.settings), "a")).pages
+    assert [page.date for page in pages] == ["2026-03-04", "2026-03-05", "", ""]
+
+
+async def test_answers_and_infoboxes_are_evidence(make_web, searxng):
+    facts = [{"label": "People", "value": "134,000"}, {"label": "Map", "image": {}}]
+    searxng.results = []
+    searxng.extras = {
+        "answers": ["2 + 2 = 4", {"url": None, "translations": [{"text": "Brücke"}]}],
+        "infoboxes": [
+            {
+                "infobox": "Bern",
+                "id": "https://a.example/",
+                "content": "a < b",
+                "attributes": facts,
+            },
+            {"infobox": "Lake", "content": "<p>10<sup>6</sup> l</p>", "urls": [result(1)]},
+        ],
+        "unresponsive_engines": [["brave", "timeout"]],
+    }
+    findings = await gather(make_web(**searxng.settings), "a")
+    assert [(page.url, page.text) for page in findings.pages] == [
+        ("", "2 + 2 = 4"),
+        ("", '{"translations": [{"text": "Brücke"}]}'),
+        ("https://a.example/", "a < b\nPeople: 134,000"),
+        (result(1)["url"], "10⁶ l"),
+    ]
+    assert findings.warnings == []
+
+
+async def test_an_answer_and_a_result_from_one_page_are_both_kept(make_web, searxng):
+    searxng.extras = {"answers": [{"answer": "At 9.", "url": result(2)["url"]}]}
+    first, _ = (await gather(make_web(**searxng.settings), "a")).pages
+    assert (first.title, first.text) == ("Result 2", "At 9.\nThe text of result 2.")
+
+
+async def test_nothing_from_engines_that_failed_is_a_failure(make_web, searxng, caplog):
+    searxng.results, searxng.extras = [], {"unresponsive_engines": [["brave", "CAPTCHA"]]}
+    web = make_web(**searxng.settings)
+    for _ in range(4):
+        (warning,) = (await gather(web, "a")).warnings
+        assert (warning.code, "brave: CAPTCHA" in warning.hint) == ("search_failed", True)
+    assert "brave: CAPTCHA" in caplog.records[-1].reason
+
+
+async def test_one_users_searches_and_pages_leave_room_for_anothers(make_web, searxng, site):
+    web, slow = make_web(**searxng.settings), site.serve("/slow", hang)
+    searxng.fault = hang
+    flood = asyncio.gather(*(gather(web, f"q{n}", urls=[slow]) for n in range(150)))
+    await eventually(lambda: (len(searxng.visits), len(site.visits)) == (4, 3))
+    searxng.fault = None
+    mine = site.serve("/", article("Mine", "Text."))
+    assert titles(await gather(web, "a", urls=[mine], user="bo")) == [
+        "Mine",
+        "Result 1",
+        "Result 2",
+    ]
+    flood.cancel()
+    await asyncio.gather(flood, return_exceptions=True)
+    await eventually(lambda: not any(each.open for each in searxng.visits + site.visits))
+    assert (len(searxng.visits), len(site.visits)) == (5, 4)
+    assert titles(await gather(web, "b", urls=[mine])) == ["Mine", "Result 1", "Result 2"]

@@ -6,9 +6,9 @@ from ddgs.exceptions import DDGSException
 from breeze.common.worker import JobFailed
 
 
-def search(query: bytes, max_results: int) -> list[dict[str, object]]:
+def search(query: bytes, max_results: int, proxy: str | None) -> list[dict[str, object]]:
     try:
-        found = DDGS(timeout=4).text(query.decode(), max_results=max_results)
+        found = DDGS(proxy=proxy, timeout=4).text(query.decode(), max_results=max_results)
     except DDGSException:
         # The library does not tell being throttled from finding nothing.
         raise JobFailed("got no results from any engine") from None

@@ -1,24 +1,33 @@
 """Downloads what a user links to, from public addresses only."""
 
+import asyncio
 import errno
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import aiohttp
+from yarl import URL
 
 from breeze.common.worker_pool import WorkerPool
 from breeze.orchestrator.tools.web.addresses import Network, may_connect
+from breeze.orchestrator.tools.web.proxy import Proxy, pinned
 
 FETCH_SECONDS = 10
 MAX_REDIRECTS = 5
 # Signed links to images are much longer than links to pages.
 MAX_URL = 8192
 USER_AGENT = "Mozilla/5.0 (compatible; Breeze)"
+TOO_MANY_REDIRECTS = f"it redirects more than {MAX_REDIRECTS} times"
 
 
 class FetchFailed(Exception):
     """The text is for the user: a clause that gives the reason and holds no address."""
+
+    def __init__(self, reason: str, hint: str = "", status: int = 0) -> None:
+        super().__init__(reason)
+        self.hint, self.status = hint, status
 
 
 @dataclass(frozen=True)
@@ -26,8 +35,10 @@ class Download:
     body: bytearray
     # There was more than the caller would take.
     cut: bool
-    media_type: str
-    charset: str | None
+    # Where it came from, after redirects, and two of its headers.
+    url: str
+    content_type: str
+    refresh: str
 
 
 def new_session(connector: aiohttp.TCPConnector | None = None) -> aiohttp.ClientSession:
@@ -42,63 +53,97 @@ def new_session(connector: aiohttp.TCPConnector | None = None) -> aiohttp.Client
     )
 
 
-async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> Download:
-    """The limit counts bytes after decompression."""
+async def read_body(response: aiohttp.ClientResponse, max_bytes: int) -> tuple[bytearray, bool]:
+    """The body, and whether it was cut. The limit counts bytes after decompression."""
     body = bytearray()
     while len(body) <= max_bytes and (chunk := await response.content.read(2**16)):
         body += chunk
     cut = len(body) > max_bytes
     del body[max_bytes:]
-    return Download(body, cut, response.content_type, response.charset)
+    return body, cut
 
 
 class Fetcher:
-    def __init__(self, allowed_networks: Sequence[Network]) -> None:
+    def __init__(self, allowed_networks: Sequence[Network], proxy: Proxy | None = None) -> None:
         self._allowed = allowed_networks
-        # The check sits on the socket, where it sees every redirect and what DNS really answered.
-        self._session = new_session(aiohttp.TCPConnector(socket_factory=self._open_socket))
-        # Pages and images share these, which bounds the memory of all decoding together.
+        self._proxy = proxy or Proxy()
+        # The check sits on the socket, where it sees what DNS really answered.
+        self._direct = new_session(aiohttp.TCPConnector(socket_factory=self._open_socket))
+        self._proxied = new_session()
         self.workers = WorkerPool(2)
 
     async def get(self, url: str, max_bytes: int, *, accept: str) -> Download:
         if len(url) > MAX_URL:
             raise FetchFailed(f"its URL is longer than {MAX_URL} characters")
         try:
-            async with self._session.get(
-                url.strip(), headers={"Accept": accept}, max_redirects=MAX_REDIRECTS + 1
-            ) as response:
-                if response.status >= 300:
-                    raise FetchFailed(f"the site answered with status {response.status}")
-                return await read_body(response, max_bytes)
+            async with asyncio.timeout(FETCH_SECONDS):
+                return await self._follow(URL(url.strip()), max_bytes, {"Accept": accept})
         except (aiohttp.ClientError, OSError, ValueError) as error:
-            raise FetchFailed(_reason(error)) from None
+            raise _failure(error) from None
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._direct.close()
+        await self._proxied.close()
         await self.workers.close()
+
+    async def _follow(self, url: URL, max_bytes: int, headers: dict[str, str]) -> Download:
+        for _ in range(MAX_REDIRECTS + 1):
+            if url.scheme not in ("http", "https"):
+                raise FetchFailed("it leads to something other than a web address")
+            async with await self._open(url, headers) as response:
+                status, header = response.status, response.headers.get
+                if status < 300:
+                    body, cut = await read_body(response, max_bytes)
+                    kind, refresh = header("Content-Type", ""), header("Refresh", "")
+                    return Download(body, cut, str(url), kind, refresh)
+                if status >= 400 or not (location := header("Location")):
+                    raise FetchFailed(f"the site answered with status {status}", status=status)
+                url = url.join(URL(location))
+        raise FetchFailed(TOO_MANY_REDIRECTS)
+
+    async def _open(self, url: URL, headers: dict[str, str]) -> aiohttp.ClientResponse:
+        if not url.raw_host or not (proxy := self._proxy.to(url)):
+            return await self._direct.get(url, headers=headers, allow_redirects=False)
+        found = await asyncio.get_running_loop().getaddrinfo(
+            url.raw_host, url.port, type=socket.SOCK_STREAM
+        )
+        addresses = [str(address[0]) for *_, address in sorted(found, key=lambda info: info[0])]
+        for address in addresses:
+            self._check(address)
+        headers = headers | {"Host": str(url.host_port_subcomponent)}
+        *tries, last = pinned(url, addresses[0])
+        for each in tries:
+            with suppress(aiohttp.ClientError):
+                return await self._proxied.get(
+                    each, headers=headers, proxy=proxy, allow_redirects=False
+                )
+        return await self._proxied.get(last, headers=headers, proxy=proxy, allow_redirects=False)
 
     def _open_socket(self, info: aiohttp.AddrInfoType) -> socket.socket:
         family, kind, protocol, _, address = info
-        if not may_connect(str(address[0]), self._allowed):
-            raise PermissionError(errno.EACCES, "not a public address")
+        self._check(str(address[0]))
         return socket.socket(family, kind, protocol)
 
+    def _check(self, address: str) -> None:
+        if not may_connect(address, self._allowed):
+            raise PermissionError(errno.EACCES, "not a public address")
 
-def _reason(error: Exception) -> str:
+
+def _failure(error: Exception) -> FetchFailed:
     match error:
         case TimeoutError():
-            return "the site took too long"
-        case aiohttp.TooManyRedirects():
-            return f"it redirects more than {MAX_REDIRECTS} times"
-        case aiohttp.RedirectClientError():
-            return "it redirects to something other than a web address"
+            return FetchFailed("the site took too long")
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientHttpProxyError():
+            hint = "The proxy in WEB_PROXY is down, or refused this site."
+            return FetchFailed("the site could not be reached", hint)
         case aiohttp.ClientSSLError():
-            return "the site's certificate or encryption is not valid"
-        case aiohttp.ClientConnectorError(errno=errno.EACCES):
-            return "it leads to an address that is neither public nor in FETCH_ALLOWED_NETWORKS"
-        case aiohttp.ClientConnectorError():
-            return "the site could not be reached"
+            return FetchFailed("the site's certificate or encryption is not valid")
+        case OSError(errno=errno.EACCES):
+            hint = "FETCH_ALLOWED_NETWORKS allows private networks."
+            return FetchFailed("it leads to an address that is not public", hint)
+        case aiohttp.ClientConnectorError() | socket.gaierror():
+            return FetchFailed("the site could not be reached")
         case ValueError():
-            return "its URL is not valid"
+            return FetchFailed("its URL is not valid")
         case _:
-            return "the site's answer was broken"
+            return FetchFailed("the site's answer was broken")

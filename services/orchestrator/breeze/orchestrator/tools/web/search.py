@@ -6,6 +6,8 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from breeze.common.errors import Unavailable
+from breeze.common.fairness import Shares
 from breeze.orchestrator.chat.page import Page, printable
 from breeze.orchestrator.tools.web.providers import Provider, ProviderFailed, QueryRefused
 
@@ -20,7 +22,7 @@ PAUSE_SECONDS = 60
 
 
 class SearchFailed(Exception):
-    """No provider answered. The text says, for the user, what each one did."""
+    """No provider answered. The text says, for the operator, what each one did."""
 
 
 def tidy_query(query: str) -> str:
@@ -33,16 +35,24 @@ class Search:
     ) -> None:
         self.providers = providers
         self._clock = clock
+        self._shares = Shares("searches", size=24, share=4, waiting=128)
         self._cache: dict[str, tuple[float, list[Page]]] = {}
         self._failures: Counter[str] = Counter()
         self._paused_until: dict[str, float] = {}
 
-    async def find(self, query: str, seconds: float) -> list[Page]:
+    async def find(self, query: str, user: str, seconds: float) -> list[Page]:
         key = query.casefold()
         expires, pages = self._cache.get(key, (0, []))
         if pages and self._clock() < expires:
             return pages
-        pages = await self._ask_in_order(query, seconds)
+        try:
+            async with asyncio.timeout(seconds / 2) as wait, self._shares.hold(user):
+                # A provider gets the same time however long the wait was, or a user who keeps
+                # the queue full could have it paused for all.
+                wait.reschedule(None)
+                pages = await self._ask_in_order(query, user, seconds)
+        except (Unavailable, TimeoutError):
+            raise SearchFailed("too many searches are under way") from None
         if pages:
             self._cache.pop(key, None)
             self._cache[key] = self._clock() + CACHE_SECONDS, pages
@@ -50,7 +60,7 @@ class Search:
                 del self._cache[next(iter(self._cache))]
         return pages
 
-    async def _ask_in_order(self, query: str, seconds: float) -> list[Page]:
+    async def _ask_in_order(self, query: str, user: str, seconds: float) -> list[Page]:
         now = self._clock()
         ready = [each for each in self.providers if self._paused_until.get(each.name, now) <= now]
         reasons = [
@@ -62,7 +72,7 @@ class Search:
             # A provider that hangs must leave time for those after it.
             share = (now + seconds - self._clock()) / (len(ready) - index)
             try:
-                if pages := await self._ask(provider, query, share):
+                if pages := await self._ask(provider, query, user, share):
                     return pages
             except ProviderFailed as error:
                 reasons.append(f"{provider.name} {error}")
@@ -71,10 +81,10 @@ class Search:
             raise SearchFailed("; ".join(reasons) or "no provider is configured")
         return []
 
-    async def _ask(self, provider: Provider, query: str, seconds: float) -> list[Page]:
+    async def _ask(self, provider: Provider, query: str, user: str, seconds: float) -> list[Page]:
         try:
             async with asyncio.timeout(seconds):
-                pages = await provider.search(query)
+                pages = await provider.search(query, user)
         except QueryRefused:
             # One user's odd queries must not pause the provider for all.
             raise
