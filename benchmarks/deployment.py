@@ -1,12 +1,15 @@
 """All of Breeze before the stand-in model, with a real MongoDB and one user."""
 
+import tempfile
 from dataclasses import dataclass
 from itertools import count
+from pathlib import Path
 
 from benchmarks import scripts
 from benchmarks.client import Exchange, connect
-from benchmarks.rig import Breeze, breeze_request, start_breeze, start_model
+from benchmarks.rig import UNLIMITED, Breeze, breeze_request, start_model
 from breeze.cli.launcher.programs import find_or_fetch
+from breeze.gateway.settings import GatewaySettings
 from tests.fakes.processes import CACHE, Process, Stack, free_port
 
 PASSWORD = "correct horse battery"
@@ -44,18 +47,30 @@ class Deployment:
         return conversation
 
 
-async def start_deployment(stack: Stack) -> Deployment:
-    port, data = free_port(), stack.folder / "mongodb"
-    data.mkdir()
+async def start_store(stack: Stack) -> Process:
+    port, data = free_port(), Path(tempfile.mkdtemp(dir=stack.folder))
     listen = ["--bind_ip", "127.0.0.1", "--port", port, "--nounixsocket"]
     await stack.program([find_or_fetch("mongod", CACHE), "--dbpath", data, *listen], port)
-    store = await stack.store(f"mongodb://127.0.0.1:{port}/bench", process=True)
-    model = await start_model(stack, "--window", 32768)
-    breeze = await start_breeze(
-        stack,
-        [model],
-        store_target=store.address,
-        searxng_url=f"http://{model.address}",
-        fetch_allowed_networks="127.0.0.1/32",
+    return await stack.store(f"mongodb://127.0.0.1:{port}/bench", process=True)
+
+
+async def start_deployment(
+    stack: Stack, server: Process | None = None, *, default_rates: bool = False, **settings: object
+) -> Deployment:
+    """With a real model `server`, the stand-in only answers searches."""
+    store, model = await start_store(stack), await start_model(stack, "--window", 32768)
+    settings |= {
+        "store_target": store.address,
+        "searxng_url": f"http://{model.address}",
+        "fetch_allowed_networks": "127.0.0.1/32",
+    }
+    url = f"http://{(server or model).address}/v1"
+    orchestrator = await stack.service(
+        "orchestrator", process=True, ollama_base_url=url, **settings
     )
-    return Deployment(breeze, store, model)
+    rates = {
+        name: GatewaySettings.model_fields[name].default if default_rates else UNLIMITED
+        for name in ("rate_limit_completion", "rate_limit_summarize")
+    }
+    client = await stack.gateway(orchestrator, process=True, store_target=store.address, **rates)
+    return Deployment(Breeze(client.service, [orchestrator]), store, model)

@@ -121,7 +121,12 @@ class Connection(asyncio.Protocol):
         model, last = body["model"], text_of(body["messages"][-1])
         prompt = "".join(f"<{m['role']}>{text_of(m)}" for m in body["messages"]) + "<assistant>"
         async with self.holding(model, prompt) as context:
+            if scripts.ENDLESS in last and body.get("stream"):
+                return await self.write_endless_line()
+            silent = scripts.SILENT in prompt
             if not body.get("stream"):
+                if silent:
+                    await asyncio.Event().wait()
                 message = scripts.side_answer(body, last)
                 if self.gpu:
                     await asyncio.sleep(len(encode(message)) / BYTES_PER_TOKEN * TOKEN_SECONDS)
@@ -137,6 +142,8 @@ class Connection(asyncio.Protocol):
             template = encode(head | {"choices": [choice]})
             self.transport.write(STREAM_HEAD)
             await self.write_tokens(template, script, len(script) if script else count, rate)
+            if silent:
+                await asyncio.Event().wait()
             self.transport.write(
                 chunk((template % b"").replace(b"null", b'"stop"'))
                 + chunk(encode(head | {"choices": [], "usage": usage(prompt, count)}))
@@ -144,6 +151,13 @@ class Connection(asyncio.Protocol):
                 + b"0\r\n\r\n"
             )
         return None
+
+    async def write_endless_line(self) -> None:
+        self.transport.write(STREAM_HEAD + b"6\r\ndata: \r\n")
+        for _ in range(100):
+            self.transport.write(b"%x\r\n%b\r\n" % (10**6, b"x" * 10**6))
+            await asyncio.sleep(0.01)
+        self.transport.write(b"0\r\n\r\n")
 
     async def write_tokens(
         self, template: bytes, script: list[str] | None, count: int, rate: int

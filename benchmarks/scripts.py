@@ -12,6 +12,9 @@ from PIL import Image
 
 SEARCH = "Look this up."
 WIDGET = "Draw this."
+# The model writes one token at most and falls silent, or writes 100 MB with no line end.
+SILENT = "Say nothing more."
+ENDLESS = "Never end the line."
 
 _SUBJECTS = ("The harbour", "Our garden", "The old bridge", "This library", "The night train")
 _VERBS = ("was repaired by", "depends on", "is open to", "was described by", "belongs to")
