@@ -1,8 +1,8 @@
-"""Reads a whole reply, and times its first token: from Breeze's two APIs, or from Ollama."""
+"""Reads a whole reply, and times its first token, over HTTP or gRPC."""
 
 import json
 import time
-from collections.abc import AsyncIterable, AsyncIterator, Callable
+from collections.abc import AsyncIterable, AsyncIterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ def open_session() -> aiohttp.ClientSession:
     )
 
 
-async def read(pieces: Pieces, on_first_token: Callable[[], object] = lambda: None) -> Reply:
+async def read(pieces: Pieces) -> Reply:
     reply, start, texts = Reply(), time.monotonic(), []
     async for piece in pieces:
         if isinstance(piece, int):
@@ -39,7 +39,6 @@ async def read(pieces: Pieces, on_first_token: Callable[[], object] = lambda: No
         elif piece:
             if not texts:
                 reply.wait = time.monotonic() - start
-                on_first_token()
             texts.append(piece)
     if not texts:
         raise RuntimeError("The reply has no text.")
@@ -64,14 +63,3 @@ async def over_grpc(call: AsyncIterable[Any]) -> Pieces:
     async for response in call:
         event = response.event
         yield event.done.usage.prompt_tokens if event.HasField("done") else event.text
-
-
-async def from_ollama(session: aiohttp.ClientSession, port: int, body: Json) -> Pieces:
-    body = body | {"stream": True, "stream_options": {"include_usage": True}}
-    url = f"http://127.0.0.1:{port}/v1/chat/completions"
-    async with session.post(url, json=body, raise_for_status=True) as response:
-        async for line in response.content:
-            if line.startswith(b"data: {"):
-                chunk = json.loads(line.removeprefix(b"data: "))
-                choices = chunk["choices"]
-                yield choices[0]["delta"]["content"] if choices else chunk["usage"]["prompt_tokens"]

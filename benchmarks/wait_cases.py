@@ -1,0 +1,134 @@
+"""The situations in which a user waits for a first token. Each prints its row of the table."""
+
+import asyncio
+import itertools
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from statistics import median
+
+from benchmarks import table
+from benchmarks.chats import Chat, Turn
+from breeze.orchestrator.tools.deciding.gate import is_plain
+from breeze.orchestrator.turns.read_ahead import STEP_TOKENS
+from tests.fakes.processes import Process
+from tests.fakes.real import RealLlamaServer
+
+# None needs the web. The gate before the acquire call is sure of the first three.
+SURE = (
+    "Why do bridges need repairs?",
+    "Explain what a town council does.",
+    "How does a flood start?",
+)
+UNSURE = (
+    "Who looks after our garden, then?",
+    "And the library, is it open?",
+    "So who owns the harbour?",
+)
+REOPENED = "A reopened chat"
+LONG_REOPENED = "A long chat, reopened"
+LONG_NEXT = "A long chat's next turn"
+COLUMNS = (
+    "Case",
+    "Turns",
+    "Prompt tokens",
+    "Median wait (s)",
+    "Of a warm turn",
+    "Target",
+    "Typing (s)",
+    "",
+)
+
+
+@dataclass
+class Cases:
+    server: Process
+    new_chat: Callable[[int], Awaitable[Chat]]
+    usual: int
+    long: int
+    # Seconds by case. The first is the warm turn.
+    waits: dict[str, float] = field(default_factory=dict)
+    # Reading a chat takes long, so cases share them.
+    chats: list[Chat] = field(default_factory=list)
+    longest: Chat | None = None
+
+    def add(self, case: str, turns: list[Turn], target: str = "", note: str = "") -> None:
+        wait, tokens = median(turn.wait for turn in turns), median(turn.tokens for turn in turns)
+        self.waits[case] = wait
+        times = wait / next(iter(self.waits.values()))
+        cells = (f"{wait:.2f}", f"{times:.1f}x", target, f"{max(t.typed for t in turns):.1f}")
+        table.row(case, len(turns), f"{tokens:.0f}", *cells, note)
+
+    async def lone(self) -> None:
+        """Also reopens the first chat, and so gives `reopened` one of its turns."""
+        self.chats.append(chat := await self.new_chat(self.usual))
+        self.first = await chat.turn(SURE[0], prepare=True)
+        self.add("A lone user's warm turn", [await chat.turn(text) for text in SURE + UNSURE])
+
+    async def plain(self) -> None:
+        assert all(map(is_plain, SURE)), "The gate has changed."
+        assert not any(map(is_plain, UNSURE)), "The gate has changed."
+        for case, texts in (("the gate is sure", SURE), ("the model decides", UNSURE)):
+            turns = [await self.chats[0].turn(text, {}) for text in texts]
+            searched = sum(bool(turn.done["sources"]) for turn in turns)
+            self.add(f"A plain question, by default; {case}", turns, "1.5x", f"{searched} searched")
+
+    async def searched(self) -> None:
+        turns = []
+        for text in SURE[:2]:
+            found = await self.chats[0].turn("Any news of the bridge?", {"web_search": "always"})
+            if not found.done["sources"]:
+                raise RuntimeError(f"The turn did not search: {found.done}")
+            turns.append(await self.chats[0].turn(text))
+        self.add("The turn after a search", turns, "2x")
+
+    async def reopened(self) -> None:
+        chats = [await self.new_chat(self.usual) for _ in range(2)]
+        turns = [
+            await chat.turn(text, prepare=True) for chat, text in zip(chats, SURE[1:], strict=True)
+        ]
+        self.chats[1:] = chats
+        self.add(REOPENED, [self.first, *turns], "1.5x")
+
+    async def three(self) -> None:
+        if len(self.chats) < 3:
+            await self.reopened()
+        turns = [
+            await chat.turn(t, prepare=True) for chat, t in zip(self.chats, UNSURE, strict=True)
+        ]
+        self.add("Three users taking turns", turns, "1.5x")
+        if isinstance(self.server, RealLlamaServer):
+            turns = [await chat.turn(text) for text in SURE[:2] for chat in self.chats]
+            cached = min(turn.done["usage"].get("cached_tokens", 0) / turn.tokens for turn in turns)
+            self.add(
+                "The same with no `prepare`", turns, "90% cached", f"at least {cached:.0%} cached"
+            )
+
+    async def interrupted(self) -> None:
+        """New chats, which have no cache to lose. The other user's chat has never been read."""
+        alone, behind, step = [], [], self.first.typed / self.first.tokens * STEP_TOKENS
+        for text, share in zip(SURE, (0.25, 0.5, 0.75), strict=True):
+            mine, again, other = [await self.new_chat(size) for size in (0, 0, 4 * STEP_TOKENS)]
+            alone.append(await mine.turn(text))
+            await other.prepare()
+            await asyncio.sleep((1 + share) * step)
+            behind.append(Turn(typed=0, **await again.ask(text)))
+        later = (max(turn.wait for turn in behind) - median(turn.wait for turn in alone)) / step
+        note = f"at most {later:.1f} steps of {step:.1f} s later than alone"
+        self.add("A new chat during another's reading ahead", behind, "1 step later", note)
+
+    async def long_chat(self) -> None:
+        self.longest = await self.new_chat(self.long)
+        self.add(LONG_REOPENED, [await self.longest.turn(SURE[0], prepare=True)], "1.5x")
+        self.add(LONG_NEXT, [await self.longest.turn(SURE[1])])
+
+    async def cut(self) -> None:
+        if not self.longest:
+            await self.long_chat()
+        before = 0
+        for text in itertools.islice(itertools.cycle(SURE + UNSURE), 60):
+            if (turn := await self.longest.turn(text)).tokens < before:
+                return self.add(
+                    "The turn on which history is cut", [turn], "2x", f"from {before} tokens"
+                )
+            before = turn.tokens
+        raise RuntimeError("History was never cut.")
