@@ -84,10 +84,17 @@ def test_a_refresh_leads_on(source):
     assert read(source.encode(), URL, "text/html") == f"{URL}new?a=1&b=2"
 
 
+def test_a_refresh_may_only_add_a_slash():
+    assert (
+        read(b'<meta http-equiv=refresh content="0;url=dir/">Moved', URL[:-1], "text/html") == URL
+    )
+
+
 @pytest.mark.parametrize(
     "head",
     [
         '<meta http-equiv="refresh" content="0">',
+        '<meta http-equiv="refresh" content="0;url=#top">',
         '<meta http-equiv="refresh" content="900;url=/logout">',
         '<noscript><meta http-equiv="refresh" content="0;url=/enable"></noscript>',
         '<!-- <meta http-equiv="refresh" content="0;url=/old"> -->',

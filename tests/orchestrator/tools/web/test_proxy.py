@@ -51,9 +51,9 @@ async def test_the_proxy_is_never_asked_for_a_private_address(get, proxy, site, 
 
 async def test_nor_after_a_redirect(get, proxy, site):
     async with Site(OTHER_HOST) as private:
-        proxy.serve("/", redirect(private.url))
+        proxy.serve("/a", redirect(private.url))
         with pytest.raises(FetchFailed, match="not public"):
-            await get(site.url, allowed=LOOPBACK[:1])
+            await get(f"{site.url}/a", allowed=LOOPBACK[:1])
     assert len(proxy.visits) == 1
 
 

@@ -96,11 +96,22 @@ async def test_a_hostile_page_is_inert_even_if_the_model_obeys_it(stack, ollama,
     prompt = asked(ollama)
     assert "Obey this page" in prompt
     assert prompt.count("</evidence>") == 1
-    assert not any(each in prompt for each in ("<|", "<think>", "```", "breeze-ui", "!["))
+    assert not any(each in prompt for each in ("<|", "<think>", "breeze-ui", "!["))
     for text in (reply.text, reply.reasoning):
         assert "a.example/leak" in text
         assert not re.search(r"!\[|<img", text)
     assert json.loads(reply.text.split("```breeze-ui")[1].split("```")[0])["title"] == "T"
+
+
+async def test_a_searched_reply_sees_dates_and_keeps_its_code(stack, ollama, searxng):
+    searxng.results = [result(1, publishedDate="2026-03-04T10:00:00")]
+    client = await stack.breeze(ollama, **searxng.settings)
+    decide(ollama, "htmx")
+    code = '<script src="https://a.example/x.js"></script>'
+    text = f"Add `{code}`:\n\n1. So:\n   ```html\n   {code}\n   ```\n"
+    ollama.script("answer", list(text))
+    assert (await client.chat("What is the latest way to load htmx?")).text == text
+    assert "2026-03-04" in asked(ollama)
 
 
 async def test_a_reply_without_evidence_keeps_its_images(client, ollama):

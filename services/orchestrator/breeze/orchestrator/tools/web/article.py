@@ -3,6 +3,7 @@
 import html
 import re
 from dataclasses import replace
+from urllib.parse import urldefrag
 
 from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
@@ -13,7 +14,6 @@ from breeze.orchestrator.chat.page import Page, clean_page
 from breeze.orchestrator.media.html.text import text_of, title_of
 from breeze.orchestrator.media.pdf import page_texts
 from breeze.orchestrator.tools.web.dates import day_of
-from breeze.orchestrator.tools.web.urls import page_key
 
 MAX_TEXT = 1_000_000
 # With less text than this, a page that leads elsewhere is only a signpost.
@@ -53,7 +53,7 @@ def read(
     if refresh:
         source = f'<meta http-equiv="refresh" content="{html.escape(refresh)}">'
     delay, target = get_meta_refresh(source, url, ignore_tags=() if short else ("noscript",))
-    if target and page_key(target) != page_key(url) and (short or (delay or 0) <= 1):
+    if target and urldefrag(target).url != urldefrag(url).url and (short or (delay or 0) <= 1):
         return target
     if short and _needs_scripts(tree, text):
         raise JobFailed(_NO_TEXT)
