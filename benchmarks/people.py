@@ -22,6 +22,7 @@ from benchmarks.rig import (
     start_breeze,
     start_model,
 )
+from benchmarks.table import heading, row
 from benchmarks.tokens import order
 from tests.fakes.client import eventually
 from tests.fakes.mongod import Mongod
@@ -32,12 +33,8 @@ PASSWORD = "correct horse"
 FLOOD = 300
 
 
-def heading(*columns: str) -> None:
-    print(f"\n| {' | '.join(columns)} |\n|{'---|' * len(columns)}")
-
-
-def row(name: str, *milliseconds: float) -> None:
-    print(f"| {name} | {' | '.join(f'{each:.2f}' for each in milliseconds)} |", flush=True)
+def times_row(name: str, *milliseconds: float) -> None:
+    row(name, *(f"{each:.2f}" for each in milliseconds))
 
 
 async def send(connection: Connection, data: bytes) -> Exchange:
@@ -75,7 +72,7 @@ async def turns(connection: Connection, user: str, count: int) -> None:
     heading("Caller", "First token, median ms", "Added ms")
     medians = {name: median(times) for name, times in waits.items()}
     for name, wait in medians.items():
-        row(name, wait, wait - next(iter(medians.values())))
+        times_row(name, wait, wait - next(iter(medians.values())))
 
 
 async def reports(connection: Connection, user: str) -> None:
@@ -97,7 +94,7 @@ async def reports(connection: Connection, user: str) -> None:
     for name, path in paths.items():
         data = breeze_request(path, method="GET", user="")
         times = [await whole_ms(connection, data) for _ in range(10)][1:]
-        row(name, median(times), max(times))
+        times_row(name, median(times), max(times))
 
 
 def log_in(email: str, password: str = PASSWORD, **fields: str) -> bytes:
@@ -141,7 +138,7 @@ async def log_ins(connection: Connection, port: int, emails: list[str], processe
         used = [
             (cpu_seconds(each) - was) * 1000 for each, was in zip(processes, before, strict=True)
         ]
-        row(name, during, after, *used)
+        times_row(name, during, after, *used)
 
 
 async def main(stack: Stack, options: argparse.Namespace) -> None:
