@@ -15,9 +15,10 @@ from typing import Any
 from breeze.common.errors import BreezeError
 from breeze.common.settings import SettingsError
 from breeze.orchestrator.chat.message import Message
-from breeze.orchestrator.prompts.building import system_prompt, today
+from breeze.orchestrator.chat.question import Question
+from breeze.orchestrator.prompts.instructions import system_prompt
 from breeze.orchestrator.servers.completions import Completions
-from breeze.orchestrator.servers.protocol import Outcome
+from breeze.orchestrator.servers.protocol import Model, Outcome
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.deciding import by_schema, by_tools
 from breeze.orchestrator.tools.deciding.gate import is_plain
@@ -87,9 +88,9 @@ async def decide(client: Completions, options: dict[str, Any], style: str, case:
         return Result(case, gated=True)
     history = list(map(Message, cycle(("user", "assistant")), case.history))
     if style == "tools":
-        request = by_tools.request(offer, case.message, history, today())
+        request = by_tools.request(offer, case.message, history, Question("").today)
     else:
-        prefix = [Message("system", system_prompt()), *history]
+        prefix = [Message("system", system_prompt(Question(""), Model(""))), *history]
         messages = [{"role": each.role, "content": each.content} for each in prefix]
         request = by_schema.request(offer, messages, case.message)
     started = time.monotonic()

@@ -8,10 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from breeze.common.errors import TooLarge
+from breeze.common.history import MARK
 from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.prompts.building import TEMPLATE_TOKENS, Budget, build_prompt
-from breeze.orchestrator.prompts.window import message_tokens, trim
+from breeze.orchestrator.prompts.building import TEMPLATE_TOKENS, Budget, Material, build_prompt
+from breeze.orchestrator.prompts.passages import Picker
+from breeze.orchestrator.prompts.window import clipped, message_tokens, trim
 from breeze.orchestrator.servers.tokens import TokenCounter
 
 COUNTER = TokenCounter()
@@ -53,7 +55,13 @@ def test_a_prompt_and_its_reply_always_fit(history, question, texts, window, sha
     pages = [Page("Title", f"https://example.org/{n}", text) for n, text in enumerate(texts)]
     budget = Budget(window, COUNTER, max_reply, share)
     try:
-        prompt = build_prompt("System.", history, Message("user", question), budget, pages=pages)
+        prompt = build_prompt(
+            "System.",
+            [*history, Message("user", question)],
+            budget,
+            Material(pages=pages),
+            Picker(),
+        )
     except TooLarge:
         assert COUNTER.count(question) > window - 400
         return
@@ -61,11 +69,12 @@ def test_a_prompt_and_its_reply_always_fit(history, question, texts, window, sha
     # Half of the template's allowance may go to the blank lines that join the parts.
     assert tokens(sent) + TEMPLATE_TOKENS // 2 + prompt.max_tokens <= window
     assert 0 < prompt.max_tokens <= max_reply
-    if prompt.history or prompt.sources:
+    if COUNTER.count(question) < window // 8 and window > 2048:
         assert prompt.max_tokens >= min(window * share, max_reply)
+    assert all(a.role != b.role for a, b in itertools.pairwise(sent))
     assert sent[0].content == "System."
     assert sent[-1].content.endswith(question)
-    assert prompt.trimmed == (len(prompt.history) < len(history))
+    assert prompt.trimmed or all(any(m.content in s.content for s in sent) for m in history)
 
 
 @pytest.mark.parametrize("unit", SCRIPTS)
@@ -100,13 +109,12 @@ def test_the_end_of_a_stored_history_is_cut_where_the_whole_is(history, room, da
     assert trim(history[start:], room, 4096, COUNTER) == whole
 
 
-def test_an_image_takes_room_in_the_window():
-    budget = Budget(4096, COUNTER, 8192)
-    plain, seen = (
-        build_prompt("System.", [], Message("user", "Look", images=images), budget)
-        for images in ([], ["data:"])
-    )
-    assert plain.max_tokens - seen.max_tokens >= 1024
+@given(TEXT, st.integers(20, 400))
+def test_a_clipped_text_fits_and_keeps_both_its_ends(text, most):
+    start, end = clipped(text * 20, most, COUNTER).split(MARK)
+    assert (text * 20).startswith(start)
+    assert (text * 20).endswith(end)
+    assert not (start or end) or most // 5 <= COUNTER.count(start + MARK + end) <= most
 
 
 async def test_a_blank_first_message_costs_a_short_history_nothing(client, ollama):

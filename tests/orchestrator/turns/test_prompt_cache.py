@@ -21,7 +21,9 @@ def history_of(turns):
 
 
 def extends(later, earlier):
-    return later.body["messages"][: len(earlier.body["messages"])] == earlier.body["messages"]
+    """But for the last message, which may hold passages from the dropped history."""
+    prefix = earlier.body["messages"][:-1]
+    return later.body["messages"][: len(prefix)] == prefix
 
 
 async def test_a_long_conversation_seldom_changes_the_beginning_of_its_prompt(client, ollama):

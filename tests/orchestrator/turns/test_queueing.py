@@ -3,7 +3,10 @@
 import asyncio
 from contextlib import AsyncExitStack
 
+import grpc
+
 from tests.fakes.client import eventually
+from tests.fakes.replies import Gate
 from tests.fakes.rpc import Rpc
 
 
@@ -77,24 +80,29 @@ async def test_a_chat_goes_before_a_title_that_came_first(stack, ollama):
 
 
 async def test_a_stored_turn_that_waits_for_the_store_holds_a_place_but_no_slot(stack, ollama):
-    dialled = asyncio.Queue()
-    silent = await asyncio.start_server(lambda _, out: dialled.put_nowait(out), "127.0.0.1", 0)
-    stack.callback(silent.close)
-    store = f"127.0.0.1:{silent.sockets[0].getsockname()[1]}"
+    begun, gate = Gate(), ollama.hold(1)
+
+    async def begin(_, context):
+        await begun.pass_through()
+        await context.abort(grpc.StatusCode.UNAVAILABLE)
+
+    slow = grpc.aio.server()
+    methods = {"BeginTurn": grpc.unary_unary_rpc_method_handler(begin)}
+    slow.add_registered_method_handlers("breeze.v1.TurnService", methods)
+    store = f"127.0.0.1:{slow.add_insecure_port('127.0.0.1:0')}"
+    await slow.start()
+    stack.push_async_callback(slow.stop, None)
     limits = {"max_concurrent_turns": 1, "max_queued_turns": 1}
     client = await stack.breeze(ollama, store_target=store, **limits)
     stored = asyncio.create_task(client.post("/conversations/c/turns", {"message": "Hi"}, user="u"))
-    connection = await dialled.get()
-    stack.callback(connection.close)
+    await begun.reached()
 
-    gate = ollama.hold(1)
     async with client.stream() as stream:
         await stream.until(lambda stream: stream.text or "queued" in stream.statuses)
         assert "queued" not in stream.statuses
         refused = await client.post("/completion", {"message": "Hi"})
         assert refused.refusal(503)["code"] == "overloaded"
-        silent.close()
-        connection.close()
+        begun.open()
         assert (await stored).refusal(503)["code"] == "store_unavailable"
         async with client.stream() as waiting:
             gate.open()

@@ -8,21 +8,31 @@ from typing import Any, cast
 from breeze.common.channels import open_channel
 from breeze.common.metrics import serve_metrics
 from breeze.common.server import Server
+from breeze.common.worker_pool import WorkerPool
+from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.keep_loaded import keep_loaded
 from breeze.orchestrator.calls.queue import Queue
+from breeze.orchestrator.files.files import Files
+from breeze.orchestrator.media.images import Images
+from breeze.orchestrator.prompts.passages import Picker
 from breeze.orchestrator.rpc.service import OrchestratorService
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.acquire import Acquirer
 from breeze.orchestrator.tools.mcp.starting import mcp_tools
+from breeze.orchestrator.tools.tables import Tables
 from breeze.orchestrator.tools.web.fetcher import Fetcher
 from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.tools import Web
 from breeze.orchestrator.tracing.traces import Tracer
+from breeze.orchestrator.turns.passthrough import Passthrough
+from breeze.orchestrator.turns.prompter import Prompts
+from breeze.orchestrator.turns.read_ahead import ReadAhead
 from breeze.orchestrator.turns.runner import Turns
 from breeze.orchestrator.turns.store_client import StoreClient
 from breeze.orchestrator.turns.stored import StoredTurns
 from breeze.orchestrator.turns.tasks import Tasks
+from breeze.orchestrator.turns.unstored import UnstoredTurns
 from breeze.orchestrator.usage.meter import Meter
 from breeze.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server
 
@@ -36,7 +46,8 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         web = Web(settings, fetcher)
         tracer = Tracer(settings)
         channel = open_channel(settings.store_target, settings)
-        for resource in (tracer, catalog, fetcher, web, channel):
+        decoders = WorkerPool(2)
+        for resource in (tracer, catalog, fetcher, web, channel, decoders):
             stack.push_async_callback(resource.close)
         meter = Meter(channel, settings)
         await stack.enter_async_context(meter.running())
@@ -44,11 +55,22 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         queue = Queue(
             catalog.server.slots, settings.max_queued_turns, lambda: catalog.server.loaded
         )
+        calls = Calls(catalog, queue, meter, tracer)
+        images = Images(fetcher, decoders)
+        files = Files(channel, settings, decoders, calls.embed_passages)
+        stack.push_async_callback(files.close)
         mcp = await stack.enter_async_context(mcp_tools(settings))
-        acquirer = Acquirer(settings, [web, *mcp])
-        turns = Turns(catalog, queue, acquirer, fetcher, tracer, settings.max_reply_tokens)
+        turns = Turns(
+            calls,
+            Prompts(settings, catalog, files, images, Picker()),
+            Acquirer(settings, [web, Tables(files), *mcp]),
+            ReadAhead(calls, enabled=settings.read_ahead),
+        )
         stored = StoredTurns(turns, StoreClient(channel, settings), Tasks())
-        service = OrchestratorService(settings, turns, stored, web.providers)
+        passthrough = Passthrough(calls, images, settings.max_reply_tokens)
+        service = OrchestratorService(
+            turns, UnstoredTurns(turns), stored, passthrough, web.providers
+        )
 
         server = Server(settings, ["breeze.v1.OrchestratorService"], meter.admit)
         add_OrchestratorServiceServicer_to_server(cast(Any, service), server.grpc)
@@ -65,6 +87,7 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
         stack.push_async_callback(upkeep.drain, 0)
         upkeep.start(catalog.follow(follow_catalog))
         upkeep.start(keep_loaded(catalog, queue))
+        upkeep.start(turns.read_ahead.run())
         try:
             yield port
         finally:

@@ -69,6 +69,9 @@ class OrchestratorSettings(ServiceSettings, ModelSettings):
     max_reply_tokens: int = Field(8192, ge=1)
     max_concurrent_turns: int | None = Field(None, ge=1)
     max_queued_turns: int = Field(64, ge=0)
+    system_prompt: str = ""
+    default_genui: LowerCase[Literal["auto", "on", "off"]] = "auto"
+    read_ahead: bool = True
 
     tavily_api_key: str | None = Field(None, repr=False)
     tavily_base_url: Url = "https://api.tavily.com"

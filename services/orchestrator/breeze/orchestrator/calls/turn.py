@@ -1,17 +1,23 @@
 """Every model call: made in a slot, traced and counted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from breeze.common.errors import BreezeError, error_code
+from breeze.orchestrator.calls.caches import Caches
 from breeze.orchestrator.calls.catalog import Catalog
+from breeze.orchestrator.calls.counting import prompt_tokens
 from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.metrics import TOKENS
 from breeze.orchestrator.servers.protocol import Delta, Json, Model, Outcome, Window
 from breeze.orchestrator.tracing.traces import Span, Trace
+from breeze.orchestrator.usage.meter import Meter
+
+# Between batches, others get their turn.
+EMBED_BATCH = 32
 
 
 @dataclass
@@ -23,16 +29,18 @@ class Turn:
     trace: Trace
     place: Place
     catalog: Catalog
+    caches: Caches
+    meter: Meter
 
     async def take_slot(self, model: Model) -> None:
         await self.place.take_slot(model.name, lambda: self.reply.status("queued"))
 
     async def window(self, model: Model) -> Window:
-        """Takes a slot, since this may load the model."""
-        await self.take_slot(model)
         server = self.catalog.server_of(model)
         if model.name not in server.loaded:
+            await self.take_slot(model)
             self.reply.status("loading")
+            self.caches.forget(model)
         return await server.window(model)
 
     async def ask(self, name: str, model: Model, request: Json) -> Json:
@@ -43,47 +51,85 @@ class Turn:
         return message
 
     async def ask_fully(self, name: str, model: Model, request: Json) -> tuple[Json, Outcome]:
+        if model.name not in self.catalog.server_of(model).loaded:
+            await self.window(model)
         await self.take_slot(model)
-        outcome, body = Outcome(), _addressed(request, model, reasons=False)
-        with self._call(name, model, request["messages"][-1]["content"], outcome) as span:
-            message = await self.catalog.server_of(model).complete(body, outcome)
-            error = None if outcome.finish_reason else "reply_cut"
-            span.end(output=message, usage=outcome.usage, error=error)
+        outcome, body = Outcome(), {"reasoning_effort": "none"} | request | {"model": model.name}
+        with self._call(name, model, body, outcome) as span:
+            span.output = message = await self.catalog.server_of(model).complete(body, outcome)
         return message, outcome
 
-    async def stream(
-        self, model: Model, request: Json, on_delta: Callable[[Delta], None], *, reasons: bool
-    ) -> Outcome:
+    async def stream(self, model: Model, request: Json, on_delta: Callable[[Delta], None]) -> str:
+        """The call that writes the reply. Returns its finish reason: empty if it was cut."""
         await self.take_slot(model)
-        outcome, body = Outcome(), _addressed(request, model, reasons=reasons)
-        with self._call("answer", model, request["messages"][-1]["content"], outcome) as span:
+        outcome, body, reply = Outcome(), request | {"model": model.name}, self.reply
+        reply.done.model = model.name
 
-            def relay(delta: Delta) -> None:
-                if not span.first_token_at:
-                    span.first_token()
-                    self.reply.lap("model")
-                on_delta(delta)
+        def relay(delta: Delta) -> None:
+            if not span.first_token_at:
+                span.first_token()
+                reply.lap("model")
+            on_delta(delta)
 
-            await self.catalog.server_of(model).stream(body, outcome, relay)
-            error = None if outcome.finish_reason else "reply_cut"
-            span.end(output=self.reply.text, usage=outcome.usage, error=error)
-        return outcome
+        try:
+            with self._call("answer", model, body, outcome) as span:
+                try:
+                    await self.catalog.server_of(model).stream(body, outcome, relay)
+                finally:
+                    span.output = reply.text
+        finally:
+            reply.done.usage.CopyFrom(outcome.usage)
+        # A thinking model's template marks the last question, so its reply is read again.
+        if "thinking" not in model.capabilities:
+            written = {"role": "assistant", "content": reply.text}
+            self.caches.note(model, self.question.conversation, [*body["messages"], written])
+        return outcome.finish_reason or ""
+
+    async def embed(
+        self, model: Model, texts: Sequence[str], dimensions: int = 0
+    ) -> list[list[float]]:
+        """Adds what it uses to the reply's usage."""
+        vectors: list[list[float]] = []
+        for start in range(0, len(texts), EMBED_BATCH):
+            batch, outcome = list(texts[start : start + EMBED_BATCH]), Outcome()
+            await self.take_slot(model)
+            span = self.trace.span("embed", input=batch, model=model.name)
+            try:
+                vectors += await self.catalog.server.embed(model, batch, dimensions, outcome)
+            finally:
+                self.place.free_slot()
+                self._count(model, outcome)
+            span.end(usage=outcome.usage)
+            self.reply.done.usage.prompt_tokens += outcome.usage.prompt_tokens
+            self.reply.done.usage.total_tokens += outcome.usage.prompt_tokens
+        return vectors
 
     @contextmanager
-    def _call(self, name: str, model: Model, asked: object, outcome: Outcome) -> Iterator[Span]:
-        span = self.trace.span(name, input=asked, model=model.name)
+    def _call(self, name: str, model: Model, body: Json, outcome: Outcome) -> Iterator[Span]:
+        span = self.trace.span(name, input=body["messages"][-1].get("content"), model=model.name)
+        server, failure = self.catalog.server_of(model), None
+        self.caches.note(model, self.question.conversation, body["messages"])
         try:
             yield span
         except BaseException as error:
-            span.end(output=self.reply.text, error=error_code(error))
+            failure = error_code(error)
             raise
         finally:
-            if not outcome.finish_reason or model.name not in self.catalog.server_of(model).loaded:
+            usage = outcome.usage
+            # A server counts only at the end, which a call that is stopped or cut does not reach.
+            if not usage.total_tokens and (outcome.chunks or failure in (None, "cancelled")):
+                usage.prompt_tokens = prompt_tokens(body, server.likely_window(model))
+                usage.completion_tokens = outcome.chunks
+                usage.total_tokens = usage.prompt_tokens + usage.completion_tokens
+            failure = failure or (None if outcome.finish_reason else "reply_cut")
+            span.end(output=span.output, usage=usage, error=failure)
+            self._count(model, outcome)
+            if failure not in (None, "cancelled"):
+                self.caches.forget(model)
+            if failure not in (None, "cancelled") or model.name not in server.loaded:
                 self.catalog.look_again()
-            TOKENS.labels(model.name, "prompt").inc(outcome.usage.prompt_tokens)
-            TOKENS.labels(model.name, "completion").inc(outcome.usage.completion_tokens)
 
-
-def _addressed(request: Json, model: Model, *, reasons: bool) -> Json:
-    effort = {} if model.hosted else {"reasoning_effort": "medium" if reasons else "none"}
-    return request | {"model": model.name} | effort
+    def _count(self, model: Model, outcome: Outcome) -> None:
+        self.meter.record(self.question.user_id, model.name, outcome.usage)
+        TOKENS.labels(model.name, "prompt").inc(outcome.usage.prompt_tokens)
+        TOKENS.labels(model.name, "completion").inc(outcome.usage.completion_tokens)

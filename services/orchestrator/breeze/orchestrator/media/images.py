@@ -130,7 +130,3 @@ def _warn(urls: Sequence[str], wanted: list[int], counts: list[int], reply: Repl
         if given and (given < needed or shrunk_to_keep):
             message = f"Image {number} was shrunk, and its small text may be unreadable. Crop it."
             reply.warn("image_shrunk", message, hint)
-
-
-async def prepare_images(images: Sequence[str], fetcher: Fetcher) -> list[str]:
-    return await Images(fetcher, fetcher.workers).prepare(images, "")

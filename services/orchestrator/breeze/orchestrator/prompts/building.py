@@ -1,27 +1,30 @@
 """Builds a prompt that fits the window and begins as the previous turn's did."""
 
-import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
-from functools import partial
 from itertools import groupby
-from typing import Any
 
 from breeze.common.errors import TooLarge
-from breeze.orchestrator.chat.message import Message
+from breeze.orchestrator.chat.message import Json, Message
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.prompts.evidence import evidence_block
-from breeze.orchestrator.prompts.window import message_tokens, trim
+from breeze.orchestrator.media.pictures import image_tokens
+from breeze.orchestrator.prompts.evidence import Excerpt, evidence_block
+from breeze.orchestrator.prompts.history import arranged
+from breeze.orchestrator.prompts.markers import defused
+from breeze.orchestrator.prompts.passages import Picker
+from breeze.orchestrator.prompts.recall import recalled
+from breeze.orchestrator.prompts.window import Kept, Room, fit_history, message_tokens
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.v1.chat_pb2 import Source
 
 # What a chat template adds once.
 TEMPLATE_TOKENS = 64
-# A newest message may take from the reply's share, down to this.
+# A long question may take from the reply's share, down to this.
 LEAST_REPLY_TOKENS = 256
 # More evidence than this lengthens the wait more than it improves the answer.
 MOST_EVIDENCE_TOKENS = 4000
+MOST_RECALL_TOKENS = 1500
+MOST_QUESTION_ALLOWANCE = 1000
 
 
 @dataclass(frozen=True)
@@ -31,103 +34,141 @@ class Budget:
     max_reply: int
     reply_share: float = 1 / 4
 
+    @property
+    def least_reply(self) -> int:
+        return min(LEAST_REPLY_TOKENS, self.max_reply, self.window // 4)
+
+    def tokens(self, *messages: Message) -> int:
+        return sum(message_tokens(each, self.counter, self.window) for each in messages)
+
+    def check(self, tokens: int) -> None:
+        if tokens + self.least_reply > self.window:
+            raise TooLarge(
+                "context_overflow",
+                f"The message needs about {tokens + self.least_reply:,} tokens with its "
+                f"instructions and reply, but the model's window holds {self.window:,}. "
+                "Send less text or fewer images, or attach the text as a file.",
+                hint="Raise OLLAMA_CONTEXT_LENGTH for a larger window.",
+            )
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a prompt holds beside the conversation."""
+
+    # Whole files, which stand before the history, and their sources.
+    opening: str = ""
+    sources: Sequence[Source] = ()
+    # These go into the last message, before the user's words.
+    notes: Sequence[str] = ()
+    pages: Sequence[Page] = ()
+    excerpts: Sequence[Excerpt] = ()
+
 
 @dataclass(frozen=True)
 class Prompt:
     system: Message
+    # Its roles alternate, and it ends in a reply.
     history: Sequence[Message]
     question: Message
     # What the prompt leaves of the window, and how much of that a reply may use.
     spare_tokens: int
     max_tokens: int
     trimmed: bool
+    has_evidence: bool
     sources: list[Source] = field(default_factory=list)
 
-    def prefix(self) -> list[dict[str, Any]]:
-        return _chat([self.system, *self.history])
+    def prefix(self) -> list[Json]:
+        return [as_json(message) for message in (self.system, *self.history)]
 
-    def messages(self) -> list[dict[str, Any]]:
-        return _chat([self.system, *self.history]) + _chat([self.question])
-
-
-def today() -> date:
-    return datetime.now().astimezone().date()
-
-
-def system_prompt() -> str:
-    """It holds no clock, which would void the prompt cache every minute."""
-    return f"You are Breeze, a helpful assistant. Today is {today():%A, %Y-%m-%d}."
+    def messages(self) -> list[Json]:
+        return [*self.prefix(), as_json(self.question)]
 
 
 def build_prompt(
-    system: str,
-    history: Sequence[Message],
-    question: Message,
-    budget: Budget,
-    *,
-    note: str = "",
-    pages: Sequence[Page] = (),
+    system: str, messages: Sequence[Message], budget: Budget, material: Material, picker: Picker
 ) -> Prompt:
-    """`note` and the evidence from `pages` go into the last message, before the user's words."""
-    window, counter = budget.window, budget.counter
-    opening = Message("system", system)
-    fixed = TEMPLATE_TOKENS + counter.count(note)
-    fixed += sum(message_tokens(message, counter, window) for message in (opening, question))
-    least_reply = min(LEAST_REPLY_TOKENS, budget.max_reply, window // 4)
-    if fixed + least_reply > window:
-        raise TooLarge(
-            "context_overflow",
-            f"The message needs about {fixed + least_reply:,} tokens with its instructions and "
-            f"reply, but the model's window holds {window:,}. Send less text or fewer images.",
-            hint="Raise OLLAMA_CONTEXT_LENGTH for a larger window.",
-        )
-    room = window - fixed - min(int(window * budget.reply_share) + 1, budget.max_reply)
-    kept, history_tokens = trim(history, room, window, counter)
+    """`messages` end in the question. All their images are shown."""
+    window, counter, asked = budget.window, budget.counter, messages[-1].content
+    instructions, opening = Message("system", system), Message("user", material.opening)
+    stable = TEMPLATE_TOKENS + budget.tokens(instructions, opening)
+    longest = window - stable - budget.least_reply
+    *history, question = arranged(messages, lambda message: budget.tokens(message) > longest)
+    stable += sum(image_tokens(url) for each in (*history, question) for url in each.images)
+    own = budget.tokens(question) + sum(counter.count(note) + 1 for note in material.notes)
+    budget.check(stable + own)
+
+    room = _room(budget, stable, own)
+    kept = fit_history(history, room, window, counter)
     evidence, sources = "", list[Source]()
-    if pages:
-        share = min(max(room - history_tokens, room // 2), MOST_EVIDENCE_TOKENS)
-        evidence, sources = evidence_block(pages, question.content, share, counter.count)
-        evidence_tokens = counter.count(evidence)
-        fixed += evidence_tokens
-        kept, history_tokens = trim(history, room - evidence_tokens, window, counter)
-    content = "\n\n".join(filter(None, (note, evidence, question.content)))
-    spare = window - fixed - history_tokens
+    if material.pages or material.excerpts:
+        free = room.now - kept.tokens - (room.recall if kept.hidden else 0)
+        share = min(max(free, room.now // 2), MOST_EVIDENCE_TOKENS)
+        evidence, sources = evidence_block(
+            material.pages,
+            asked,
+            share,
+            counter.count,
+            excerpts=material.excerpts,
+            first=len(material.sources) + 1,
+        )
+        own += (tokens := counter.count(evidence))
+        kept = fit_history(history, room._replace(now=room.now - tokens), window, counter)
+    earlier = recalled(kept, asked, room.recall, counter, picker) if kept.hidden else ""
+
+    lead = question.content.removesuffix(asked).rstrip()
+    last = "\n\n".join(filter(None, (lead, earlier, *material.notes, evidence, asked)))
+    *shown, question = _joined(
+        [_with_dropped_images(opening, history, kept), *kept.messages],
+        question._replace(content=last),
+    )
+    spare = window - stable - own - kept.tokens - counter.count(earlier)
+    expected = sum(not message.refused for message in messages) - 1
     return Prompt(
-        opening,
-        kept,
-        question._replace(content=content),
+        instructions,
+        shown,
+        question,
         spare_tokens=spare,
         max_tokens=min(spare, budget.max_reply),
-        trimmed=len(kept) < len(history),
-        sources=sources,
+        trimmed=bool(kept.hidden) or len(history) < expected,
+        has_evidence=bool(evidence),
+        sources=[*material.sources, *sources],
     )
 
 
-async def fit_prompt(
-    system: str,
-    history: Sequence[Message],
-    question: Message,
-    budget: Budget,
-    *,
-    note: str = "",
-    pages: Sequence[Page] = (),
-) -> Prompt:
-    """`build_prompt`, in a thread if counting could take more than a few milliseconds."""
-    build = partial(build_prompt, system, history, question, budget, note=note, pages=pages)
-    size = len(question.content) + (history[-1].offset + len(history[-1].content) if history else 0)
-    return await asyncio.to_thread(build) if pages or size > 16_000 else build()
+def _room(budget: Budget, stable: int, own: int) -> Room:
+    """Every ordinary question leaves the history the same room. So the next turn's cut is known
+    before it is asked, and can be read ahead."""
+    window, free = budget.window, budget.window - stable
+    reply = min(int(window * budget.reply_share) + 1, budget.max_reply)
+
+    def beside(question: int) -> int:
+        return max(free - question - reply, (free - question - budget.least_reply) // 3, 0)
+
+    allowance = min(window // 16, MOST_QUESTION_ALLOWANCE)
+    now = beside(max(own, allowance))
+    return Room(now, beside(allowance), min(window // 10, MOST_RECALL_TOKENS, now // 4))
 
 
-def _chat(messages: Sequence[Message]) -> list[dict[str, Any]]:
+def _with_dropped_images(opening: Message, history: Sequence[Message], kept: Kept) -> Message:
+    dropped = history[: len(history) - len(kept.messages)]
+    return opening._replace(images=[url for message in dropped for url in message.images])
+
+
+def _joined(earlier: Sequence[Message], question: Message) -> list[Message]:
     """Joins neighbours of one role, which some chat templates reject."""
-    chat = []
-    for role, group in groupby(messages, lambda message: message.role):
-        run = list(group)
-        text = "\n\n".join(message.content for message in run)
-        parts = [
-            {"type": "image_url", "image_url": {"url": url}} for item in run for url in item.images
-        ]
-        chat.append(
-            {"role": role, "content": [*parts, {"type": "text", "text": text}] if parts else text}
+    messages = [*(each for each in earlier if each.content or each.images), question]
+    runs = (list(run) for _, run in groupby(messages, lambda message: message.role))
+    return [
+        run[0]._replace(
+            content=defused("\n\n".join(filter(None, (each.content for each in run)))),
+            images=[url for each in run for url in each.images],
         )
-    return chat
+        for run in runs
+    ]
+
+
+def as_json(message: Message) -> Json:
+    parts: list[Json] = [{"type": "image_url", "image_url": {"url": url}} for url in message.images]
+    text = {"type": "text", "text": message.content}
+    return {"role": message.role, "content": [*parts, text] if parts else message.content}

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from breeze.orchestrator.prompts.terms import ENDING_BITS, Terms
 
 PASSAGE_BYTES = 500
+# A sentence or two: in a chat, the same words come back too often to tell longer passages apart.
+SHORT_PASSAGE_BYTES = 150
 REMEMBERED_BYTES = 32 * 2**20
 # What a word that only begins like one of the question's counts for.
 KIN_WEIGHT = 0.3
@@ -123,11 +125,11 @@ class Picker:
         terms, known = Terms(), self._known
         for text in texts:
             if hash(text) not in known:
-                cut = known[hash(text)] = _cut(text, PASSAGE_BYTES, terms)
+                cut = known[hash(text)] = _cut(text, SHORT_PASSAGE_BYTES, terms)
                 self._bytes += 250 + sum(map(len, cut))
         index = Index.join([known[hash(text)] for text in texts])
         scores, bearing = index.match(question)
-        numbers = np.flatnonzero(bearing & (scores >= 0.4 * scores.max(initial=0)))
+        numbers = np.flatnonzero(bearing & (scores >= 0.6 * scores.max(initial=0)))
         best = numbers[np.argsort(scores[numbers], kind="stable")[::-1][:limit]]
         return [index.passage(number) for number in best]
 

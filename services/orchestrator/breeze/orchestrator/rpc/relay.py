@@ -16,7 +16,12 @@ Run = Callable[[RelayAction, Listener], Awaitable[None]]
 BUSY_TURNS = 16
 ADMITTED_SECONDS = 0.02
 
-_METHODS = {"completion": "Completion", "start_turn": "StartTurn", "summarize": "Summarize"}
+_METHODS = {
+    "completion": "Completion",
+    "chat_completion": "ChatCompletion",
+    "start_turn": "StartTurn",
+    "summarize": "Summarize",
+}
 
 
 class RelayedTurns:
@@ -73,7 +78,10 @@ class RelayedTurns:
 
         try:
             with reported(method, action.request_id):
-                await self._run(action, tell)
+                work = self._run(action, tell)
+                # A turn that waits holds only what it will use.
+                del action
+                await work
         except BreezeError as error:
             handled(error)
             failure = self._batch.items.add(turn=number).failure

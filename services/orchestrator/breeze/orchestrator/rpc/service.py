@@ -8,31 +8,33 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import grpc
-
-from breeze.common.errors import BreezeError, InvalidInput, Unavailable
+from breeze.common.errors import BreezeError, Unavailable
 from breeze.common.mailbox import Mailbox
 from breeze.common.recent import remember
 from breeze.common.server import Context
-from breeze.orchestrator.chat.question import read_history, read_question
-from breeze.orchestrator.chat.reply import Listener, Reply
-from breeze.orchestrator.media.images import prepare_images
+from breeze.orchestrator.chat.question import Question, read_history, read_question
+from breeze.orchestrator.chat.reply import Listener
 from breeze.orchestrator.rpc.relay import RelayedTurns
-from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.turns.passthrough import Passthrough
+from breeze.orchestrator.turns.planning import choices_for
 from breeze.orchestrator.turns.runner import Turns
 from breeze.orchestrator.turns.stored import StoredTurns
 from breeze.orchestrator.turns.tasks import failure
-from breeze.orchestrator.turns.titles import make_title
+from breeze.orchestrator.turns.unstored import UnstoredTurns
 from breeze.v1 import orchestrator_pb2 as pb
 from breeze.v1.chat_pb2 import Done, Event
 from breeze.v1.turns_pb2 import FollowReplyRequest, StopReplyRequest
 
+# What gives one is no coroutine itself, which would hold the request while the turn waits.
+Work = Coroutine[Any, Any, None]
+
 
 @dataclass
 class OrchestratorService:
-    settings: OrchestratorSettings
     turns: Turns
+    unstored: UnstoredTurns
     stored: StoredTurns
+    passthrough: Passthrough
     search_providers: list[str]
     draining: bool = False
     served: dict[str, float] = field(default_factory=dict)
@@ -43,7 +45,7 @@ class OrchestratorService:
     def problem(self) -> BreezeError | None:
         if self.draining:
             return Unavailable("shutting_down", "The server is restarting. Try again in a moment.")
-        return self.turns.catalog.problem
+        return self.turns.calls.catalog.problem
 
     def _check_ready(self) -> None:
         if problem := self.problem:
@@ -54,34 +56,44 @@ class OrchestratorService:
         for relay in self.relays:
             relay.close_when_idle()
 
-    async def _complete(self, request: pb.CompletionRequest, listener: Listener) -> None:
+    def _complete(self, request: pb.CompletionRequest, listener: Listener) -> Work:
         question = read_question(request)
         self._check_ready()
-        with self.turns.queue.enter(question.user_id) as place:
-            question.images = await prepare_images(question.images, self.turns.fetcher)
-            await self.turns.run(question, place, reply := Reply(listener))
-        reply.finish()
+        return self.unstored.run(question, listener)
 
-    async def _start_turn(self, request: pb.StartTurnRequest, listener: Listener) -> None:
+    def _start_turn(self, request: pb.StartTurnRequest, listener: Listener) -> Work:
         self._check_ready()
-        await self.stored.run(request, listener)
+        return self.stored.run(request, listener)
+
+    def _pass(self, request: pb.ChatCompletionRequest, listener: Listener) -> Work:
+        self._check_ready()
+        return self.passthrough.complete(request, listener)
 
     async def _title(self, request: pb.SummarizeRequest) -> str:
-        if not (history := read_history(request.history)):
-            raise InvalidInput("empty_history", "history is empty. Send at least one message.")
+        instructions, history = read_history(request.history)
+        like = Question("", history=history, instructions=instructions)
+        like.user_id, like.session_id = request.user_id, request.session_id
         self._check_ready()
-        return await make_title(self.turns, history, request.user_id, request.session_id)
+        return await self.unstored.title(like)
 
-    async def _relayed(self, action: pb.RelayAction, listener: Listener) -> None:
-        if action.conversation:
-            remember(self.served, action.conversation[:64], time.monotonic())
-        if action.HasField("completion"):
-            await self._complete(action.completion, listener)
-        elif action.HasField("summarize"):
-            listener(Event(text=await self._title(action.summarize)))
-            listener(Event(done=Done()))
-        else:
-            await self._start_turn(action.start_turn, listener)
+    async def _relayed_title(self, request: pb.SummarizeRequest, listener: Listener) -> None:
+        listener(Event(text=await self._title(request)))
+        listener(Event(done=Done()))
+
+    def _relayed(self, action: pb.RelayAction, listener: Listener) -> Work:
+        self._serves(action.conversation)
+        match action.WhichOneof("kind"):
+            case "completion":
+                return self._complete(action.completion, listener)
+            case "chat_completion":
+                return self._pass(action.chat_completion, listener)
+            case "summarize":
+                return self._relayed_title(action.summarize, listener)
+        return self._start_turn(action.start_turn, listener)
+
+    def _serves(self, conversation: str) -> None:
+        if conversation:
+            remember(self.served, conversation[:64], time.monotonic())
 
     async def Completion(self, request: pb.CompletionRequest, context: Context) -> None:
         await _stream(partial(self._complete, request), pb.CompletionResponse, context)
@@ -126,13 +138,34 @@ class OrchestratorService:
         title = await self.stored.retitle(request.user_id, request.conversation_id)
         return pb.SummarizeConversationResponse(title=title)
 
-    async def Prepare(self, request: object, context: Context) -> None:
-        await context.abort(grpc.StatusCode.UNIMPLEMENTED)
+    async def Prepare(self, request: pb.PrepareRequest, _: Context) -> pb.PrepareResponse:
+        self._check_ready()
+        fields = {field.name: value for field, value in request.ListFields()}
+        conversation, conversation_id = (
+            fields.pop("conversation", ""),
+            fields.pop("conversation_id", ""),
+        )
+        upcoming = pb.CompletionRequest(**fields)
+        choices_for(read_question(upcoming, may_be_empty=True), self.turns.calls.catalog)
+        self._serves(conversation)
+        self.stored.prepare(upcoming, conversation_id, asked=True)
+        return pb.PrepareResponse()
 
-    UploadFile = ChatCompletion = Embed = Prepare
+    async def UploadFile(
+        self, requests: AsyncIterator[pb.UploadFileRequest], _: Context
+    ) -> pb.UploadFileResponse:
+        return pb.UploadFileResponse(file=await self.turns.prompts.files.upload(requests))
+
+    async def ChatCompletion(self, request: pb.ChatCompletionRequest, context: Context) -> None:
+        await _stream(partial(self._pass, request), pb.ChatCompletionResponse, context)
+
+    async def Embed(self, request: pb.EmbedRequest, _: Context) -> pb.EmbedResponse:
+        self._check_ready()
+        return await self.passthrough.embed(request)
 
     async def GetStatus(self, request: pb.GetStatusRequest, _: Context) -> pb.GetStatusResponse:
-        queue = self.turns.queue
+        calls = self.turns.calls
+        queue = calls.queue
         status = pb.GetStatusResponse(
             replica_id=self.replica_id,
             problem=self.problem.message if self.problem else "",
@@ -142,17 +175,17 @@ class OrchestratorService:
             max_concurrent_turns=queue.slots.size,
             max_queued_turns=queue.most_waiting,
             search_providers=self.search_providers,
-            tracing=self.turns.tracer.enabled,
+            tracing=calls.tracer.enabled,
             tool_servers=self.turns.acquirer.tool_servers(),
             conversations={key: time.monotonic() - at for key, at in self.served.items()},
         )
-        status.MergeFrom(self.turns.catalog.describe())
+        status.MergeFrom(calls.catalog.describe())
         return status
 
 
 async def _stream(
-    work: Callable[[Listener], Coroutine[Any, Any, None]],
-    response: type[pb.CompletionResponse | pb.StartTurnResponse | pb.ResumeTurnResponse],
+    work: Callable[[Listener], Work],
+    response: Callable[..., object],
     context: Context,
 ) -> None:
     mailbox = Mailbox()

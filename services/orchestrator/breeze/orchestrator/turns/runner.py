@@ -1,106 +1,98 @@
-"""A turn: acquire, plan, prompt, answer."""
+"""A turn: acquire, then answer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from breeze.common.roles import Role
-from breeze.orchestrator.calls.catalog import Catalog
-from breeze.orchestrator.calls.plan import Plan, reconcile
-from breeze.orchestrator.calls.queue import Place, Queue
+from breeze.orchestrator.calls.calls import Calls
+from breeze.orchestrator.calls.plan import Choice, Plan
+from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
-from breeze.orchestrator.prompts.building import Budget, Prompt, fit_prompt, system_prompt
-from breeze.orchestrator.prompts.widgets import widget_prompt
+from breeze.orchestrator.prompts.building import Budget, Material, Prompt
 from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.tools.acquire import Acquired, Acquirer
-from breeze.orchestrator.tools.web.fetcher import Fetcher
-from breeze.orchestrator.tracing.traces import Tracer
 from breeze.orchestrator.turns.answer import answer
-from breeze.orchestrator.turns.earlier_images import recall_images
+from breeze.orchestrator.turns.planning import choices_for, explain
+from breeze.orchestrator.turns.prompter import Prompter, Prompts
+from breeze.orchestrator.turns.read_ahead import ReadAhead
+from breeze.orchestrator.turns.reading import show_files
 
-HISTORY_TRIMMED = ("history_trimmed", "The oldest messages were left out to fit the window.")
+HISTORY_TRIMMED = ("history_trimmed", "Earlier messages were left out or shortened to fit.")
+# No vocabulary has tokens that are this long on average.
+MOST_CHARACTERS_PER_TOKEN = 16
 
 
 @dataclass
 class Turns:
-    catalog: Catalog
-    queue: Queue
+    calls: Calls
+    prompts: Prompts
     acquirer: Acquirer
-    fetcher: Fetcher
-    tracer: Tracer
-    max_reply: int
+    read_ahead: ReadAhead
+
+    async def admit(self, question: Question) -> Place:
+        """Takes a place, and only then does the costly checks. Use the place in a `with`."""
+        choices_for(question, self.calls.catalog)
+        place = await self.calls.enter(question.user_id)
+        try:
+            question.images = await self.prompts.images.prepare(question.images, question.user_id)
+        except BaseException:
+            place.leave()
+            raise
+        return place
 
     async def run(self, question: Question, place: Place, reply: Reply) -> None:
         """Returns once `reply` is whole. The caller ends it."""
-        with self.tracer.start(
-            "turn", question.user_id, question.session_id, question.text
-        ) as trace:
-            try:
-                await self._run(Turn(question, reply, trace, place, self.catalog))
-            finally:
-                place.free_slot()
-                trace.output = reply.text
+        self.read_ahead.drop(question.conversation)
+        with self.calls.turn("turn", question, place, reply) as turn:
+            prompter = await self.prompts.open(question, reply)
+            expected = prompter.plan()
+            await self._refuse_what_cannot_fit(turn, prompter, expected)
+            await turn.take_slot(expected.choice.model)
+            reply.lap("queue")
 
-    async def _run(self, turn: Turn) -> None:
-        question, reply = turn.question, turn.reply
-        images = await recall_images(turn, self.fetcher, self.max_reply) or bool(question.images)
-        plan_for = partial(
-            reconcile, self.catalog.choices, images=images, thinking=question.thinking
-        )
-        expected = plan_for(widgets=question.genui == "on", evidence=False)
-        await turn.take_slot(expected.choice.model)
-        reply.lap("queue")
+            draft = partial(_draft, turn, prompter, expected)
+            acquired = await self.acquirer.acquire(turn, expected, draft)
+            reply.lap("acquire")
 
-        async def prompt_for(model: Model, pages: Sequence[Page]) -> Prompt:
-            budget = Budget(*await turn.window(model), self.max_reply, expected.reply_share)
-            history, asked = question.history, question.newest._replace(images=())
-            if "vision" not in model.capabilities:
-                history = [message._replace(images=()) for message in history]
-            return await fit_prompt(system_prompt(), history, asked, budget, pages=pages)
+            plan = prompter.plan(widget=acquired.widget, evidence=bool(acquired.pages))
+            explain(question, plan, reply, images=prompter.needs_vision)
+            await answer(turn, plan, await _prompt(turn, prompter, plan, acquired))
 
-        acquired = await self.acquirer.acquire(turn, expected, prompt_for)
-        reply.lap("acquire")
-
-        plan = plan_for(widgets=expected.widgets or acquired.widget, evidence=bool(acquired.pages))
-        prompt = await self._prompt(turn, plan, acquired)
-        _describe(question, plan, acquired, prompt, reply)
-        await answer(turn, plan, prompt)
-
-    async def _prompt(self, turn: Turn, plan: Plan, acquired: Acquired) -> Prompt:
-        model, question = plan.choice.model, turn.question
-        budget = Budget(*await turn.window(model), self.max_reply, plan.reply_share)
-        system, notes = system_prompt(), list(acquired.notes)
-        if plan.widgets:
-            # The model that also writes plain replies must keep one system prompt, for its cache.
-            if model == self.catalog.choices.get(Role.DEFAULT, plan.choice).model:
-                notes.insert(0, widget_prompt())
-            else:
-                system = f"{system}\n\n{widget_prompt()}"
-        note = "\n\n".join(notes)
-        return await fit_prompt(
-            system, question.history, question.newest, budget, note=note, pages=acquired.pages
-        )
+    async def _refuse_what_cannot_fit(self, turn: Turn, prompter: Prompter, plan: Plan) -> None:
+        """Before the queue, so far as that needs no model to be loaded."""
+        model, text = plan.choice.model, turn.question.text
+        server, largest = turn.catalog.server_of(model), turn.catalog.largest_window
+        window = server.likely_window(model)
+        if len(text) > MOST_CHARACTERS_PER_TOKEN * largest:
+            budget = Budget(largest, window.counter, self.prompts.settings.max_reply_tokens)
+            budget.check(budget.tokens(turn.question.newest))
+        if len(text) > window.tokens and model.name in server.loaded:
+            await prompter.draft(plan, await turn.window(model))
 
 
-def _describe(
-    question: Question, plan: Plan, acquired: Acquired, prompt: Prompt, reply: Reply
-) -> None:
-    """Says how the turn is answered, and where that differs from what was asked."""
-    choice = plan.choice
-    reply.done.model = choice.model.name
+async def _draft(
+    turn: Turn, prompter: Prompter, plan: Plan, model: Model, pages: Sequence[Page] = ()
+) -> Prompt:
+    plan = replace(plan, choice=Choice(model.name, model))
+    return await prompter.draft(plan, await turn.window(model), pages)
+
+
+async def _prompt(turn: Turn, prompter: Prompter, plan: Plan, acquired: Acquired) -> Prompt:
+    model, reply = plan.choice.model, turn.reply
+    window = await turn.window(model)
+    *history, asked = messages = await prompter.messages(model, window, warn=True)
+    shown = await show_files(turn, prompter, model, window, messages)
+    asked = asked._replace(images=[*asked.images, *shown.images])
+    notes = [*acquired.notes, shown.note]
+    material = Material(shown.opening, shown.sources, notes, acquired.pages, shown.excerpts)
+    prompt = await prompter.prompt(plan, window, [*history, asked], material)
     reply.done.sources.extend(prompt.sources)
-    if choice.warns:
-        reply.warn(
-            "model_fallback",
-            f"{choice.configured} is not available, so {choice.model.name} answered.",
-            hint="Run `breeze models pull` to install it.",
-        )
-    if question.thinking and not plan.reasons:
-        cause = "widgets took the token budget" if plan.widgets else "this model cannot think"
-        reply.warn("thinking_unavailable", f"Thinking was left off, because {cause}.")
     acquired.warn_of_cuts(prompt, reply)
+    if shown.excerpts and not prompt.has_evidence:
+        reply.warn("evidence_dropped", "The window had no room for passages of the files.")
     if prompt.trimmed:
         reply.warn(*HISTORY_TRIMMED)
+    return prompt

@@ -1,13 +1,14 @@
 """Stored turns: the question and the reply live in the store, and need no client."""
 
 import asyncio
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 
 from breeze.common.errors import (
     BreezeError,
     InvalidInput,
     NotFound,
+    RateLimited,
     Unavailable,
     stopped_without_text,
 )
@@ -16,15 +17,17 @@ from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.chat.question import Question, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
 from breeze.orchestrator.filters.title import clean_title
-from breeze.orchestrator.media.images import prepare_images
 from breeze.orchestrator.turns.checkpoints import Checkpoints
+from breeze.orchestrator.turns.foresight import foresee
+from breeze.orchestrator.turns.read_ahead import Foreseen
 from breeze.orchestrator.turns.runner import HISTORY_TRIMMED, Turns
 from breeze.orchestrator.turns.store_client import StoreClient
 from breeze.orchestrator.turns.stored_question import add_history, stored_question, switches_of
 from breeze.orchestrator.turns.tasks import Tasks
 from breeze.orchestrator.turns.titles import make_title
 from breeze.v1 import turns_pb2 as pb
-from breeze.v1.orchestrator_pb2 import StartTurnRequest
+from breeze.v1.files_pb2 import File
+from breeze.v1.orchestrator_pb2 import CompletionRequest, StartTurnRequest
 from breeze.v1.store_pb2 import Message
 
 
@@ -40,19 +43,17 @@ class StoredTurns:
             raise InvalidInput("unexpected_history", "A stored turn reads its history itself.")
         question = read_question(request.turn, may_be_empty=bool(request.from_id))
         question.session_id = question.session_id or request.conversation_id
+        question.conversation_id = request.conversation_id
         asked = _asked(request)
-        with ExitStack() as held:
-            try:
-                place = held.enter_context(self.turns.queue.enter(question.user_id))
-            except Unavailable as refusal:
-                await self.store.follow(await self._begun_before(asked, refusal), listener)
-                return
-            question.images = await prepare_images(question.images, self.turns.fetcher)
-            asked.model_images.extend(question.images)
-            # Once the store has been asked, the turn must go on whatever the caller does.
-            keeping = self.tasks.start(self._keep(asked, question, place, listener))
-            keeping.add_done_callback(lambda _: place.leave())
-            held.pop_all()
+        try:
+            place = await self.turns.admit(question)
+        except (Unavailable, RateLimited) as refusal:
+            await self.store.follow(await self._begun_before(asked, refusal), listener)
+            return
+        asked.model_images.extend(question.images)
+        # Once the store has been asked, the turn must go on whatever the caller does.
+        keeping = self.tasks.start(self._keep(asked, question, place, listener))
+        keeping.add_done_callback(lambda _: place.leave())
         # A turn that waits does not hold the images as they were sent.
         del request, asked
         outcome = await asyncio.shield(keeping)
@@ -61,26 +62,37 @@ class StoredTurns:
         if outcome:
             await self.store.follow(outcome, listener)
 
-    async def next_question(
-        self, user_id: str, conversation_id: str, *, images: bool = True
-    ) -> Question:
+    def prepare(self, upcoming: CompletionRequest, conversation_id: str, *, asked: bool) -> None:
+        """`upcoming` has the switches and files that the next question is known to bring."""
+        user_id = upcoming.user_id
+        question = Message(
+            switches=switches_of(upcoming), files=[File(id=f) for f in upcoming.files]
+        )
+
+        async def next_turn() -> Foreseen:
+            like = await self._next_question(user_id, conversation_id, question)
+            return await foresee(self.turns.prompts, like)
+
+        self.turns.read_ahead.add((user_id, conversation_id), next_turn, asked=asked)
+
+    async def _next_question(self, user_id: str, conversation_id: str, known: Message) -> Question:
         """With no text, and with all that a question in the conversation would have."""
         request = pb.ReadHistoryRequest(
             user_id=user_id,
             conversation_id=conversation_id,
             history_bytes=HISTORY_BYTES,
-            omit_images=not images,
         )
         read = await self.store.call(self.store.turns.ReadHistory, request)
-        question = stored_question(Message(switches=read.switches), user_id, conversation_id)
+        (asked := Message(switches=read.switches)).MergeFrom(known)
+        question = stored_question(asked, user_id, conversation_id, conversation_id)
         add_history(question, read.history)
         return question
 
     async def retitle(self, user_id: str, conversation_id: str) -> str:
-        like = await self.next_question(user_id, conversation_id, images=False)
+        like = await self._next_question(user_id, conversation_id, Message())
         if not like.history:
             raise InvalidInput("empty_history", "The conversation has no text to make a title of.")
-        title = await make_title(self.turns, like.history, user_id, conversation_id)
+        title = await make_title(self.turns, like)
         await self._offer(user_id, conversation_id, title, replace=True)
         return title
 
@@ -122,15 +134,17 @@ class StoredTurns:
             return failed or stopped_without_text()
         # The caller hears `done` only once the reply is safe.
         reply.finish()
+        self.prepare(CompletionRequest(user_id=user_id), conversation_id, asked=False)
         return None
 
     async def _answer(
         self, begun: pb.BeginTurnResponse, question: Question, place: Place, reply: Reply
     ) -> None:
         if begun.HasField("question"):
-            question = stored_question(begun.question, question.user_id, question.session_id)
+            ids = question.user_id, question.session_id, question.conversation_id
+            question = stored_question(begun.question, *ids)
             if not begun.question.images_ready:
-                question.images = await prepare_images(question.images, self.turns.fetcher)
+                question.images = await self.turns.prompts.images.prepare(question.images, ids[0])
         question.repeated = begun.repeated
         add_history(question, begun.history)
         if begun.history.skipped_bytes:
@@ -140,9 +154,9 @@ class StoredTurns:
     async def _name(self, user_id: str, conversation_id: str) -> None:
         # On failure the conversation stays untitled, so its next turn tries again.
         with suppress(BreezeError):
-            like = await self.next_question(user_id, conversation_id, images=False)
+            like = await self._next_question(user_id, conversation_id, Message())
             try:
-                title = await make_title(self.turns, like.history, user_id, conversation_id)
+                title = await make_title(self.turns, like)
             except BreezeError:
                 title = clean_title("", like.history)
             await self._offer(user_id, conversation_id, title, replace=False)

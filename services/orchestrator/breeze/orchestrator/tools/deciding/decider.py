@@ -12,7 +12,7 @@ from breeze.orchestrator.calls.plan import Plan
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.filters.reasoning import ReasoningSplitter
-from breeze.orchestrator.prompts.building import Prompt, today
+from breeze.orchestrator.prompts.building import Prompt
 from breeze.orchestrator.prompts.evidence import evidence_block
 from breeze.orchestrator.servers.protocol import Json, Model
 from breeze.orchestrator.settings import STARTER_MODEL, full_name
@@ -55,7 +55,7 @@ class Decider:
             )
         while True:
             if self.calls_tools:
-                request = by_tools.request(offer, message, question.history, today(), shown)
+                request = by_tools.request(offer, message, question.history, question.today, shown)
                 added = json.dumps(request, ensure_ascii=False)
             else:
                 request = by_schema.request(offer, prefix, message, shown)
