@@ -92,4 +92,5 @@ class Connection(HttpToolsProtocol):
         )
         # Closing while the client still sends would reset the connection, and lose the answer.
         self.transport.write_eof()
+        self.transport.pause_reading()
         self._drop_after(2)

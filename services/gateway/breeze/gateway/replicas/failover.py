@@ -68,7 +68,6 @@ def stream(replicas: Replicas, need: Need, held: Held, **action: Any) -> AsyncGe
     """`action` is the request, under its name in `RelayAction`."""
     request = RelayRequest()
     request.actions.add(conversation=need.key, **action)
-    held.keep(request.ByteSize())
     return _stream(replicas, need, held, request)
 
 
@@ -79,7 +78,8 @@ async def _stream(
     while True:
         replica, admitted = await attempts.next(), False
         remember(replica.served, need.key, time.monotonic())
-        with replica.busy(), replica.relay.turn(request) as events:
+        with replica.busy(), replica.relay.turn(request) as (events, size):
+            held.keep(size)
             try:
                 async for event in events:
                     if event.WhichOneof("kind") not in ("admitted", "status"):

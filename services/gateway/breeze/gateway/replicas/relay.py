@@ -36,19 +36,25 @@ class Relay:
         return self._reading.done()
 
     @contextmanager
-    def turn(self, request: RelayRequest) -> Iterator[Mailbox]:
-        """`request` holds one action. Leaving before the mailbox has closed cancels the turn."""
+    def turn(self, request: RelayRequest) -> Iterator[tuple[Mailbox, int]]:
+        """Sends a request of one action, and gives its events and its size in bytes.
+
+        Leaving before the mailbox has closed cancels the turn.
+        """
         number = next(self._numbers)
         self._mailboxes[number] = mailbox = Mailbox()
         request.actions[0].turn, request.actions[0].request_id = number, request_id.get()
         try:
-            self._outgoing.put_nowait(request.SerializeToString())
+            size = self._send(request)
             del request
-            yield mailbox
+            yield mailbox, size
         finally:
             if self._mailboxes.pop(number, None):
-                cancel = RelayRequest(actions=[RelayAction(turn=number, cancel=True)])
-                self._outgoing.put_nowait(cancel.SerializeToString())
+                self._send(RelayRequest(actions=[RelayAction(turn=number, cancel=True)]))
+
+    def _send(self, request: RelayRequest) -> int:
+        self._outgoing.put_nowait(data := request.SerializeToString())
+        return len(data)
 
     def close(self) -> None:
         self._reading.cancel()

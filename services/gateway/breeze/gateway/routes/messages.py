@@ -115,11 +115,11 @@ async def append_message(call: Call, body: NewMessage) -> Message:
     """Append a message"""
     key = call.header(IDEMPOTENCY_KEY)
     asked = pb.AppendMessageRequest(**address(call), **asdict(body), idempotency_key=key)
+    # As Python's strings, its text can take five times the room.
+    del body
     saved = message((await call.to.ask_store(store(call).AppendMessage, iter([asked]))).message)
     # The store does not send these back.
-    return replace(
-        saved, content=body.content or "", reasoning=body.reasoning or "", images=body.images or []
-    )
+    return replace(saved, content=asked.content, reasoning=asked.reasoning, images=[*asked.images])
 
 
 @routes.add("DELETE /conversations/{id}/messages", Access.USER)
