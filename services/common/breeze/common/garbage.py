@@ -2,27 +2,20 @@
 
 import asyncio
 import gc
-import time
 
-YOUNG_SECONDS = 0.25
+# With the usual 700, it looks at every running turn again and again at the height of a load.
+YOUNG_OBJECTS = 20_000
 # A full collection takes about 60 ms at 1,000 streams, and a few below this many tasks.
 QUIET_TASKS = 200
 QUIET_SECONDS = 5
-BUSY_SECONDS = 600
 
 
-async def collect_by_the_clock() -> None:
-    """The usual trigger is the growth in objects. So it fires at the height of a load, with all
-    the running turns to look at, and never for a few cycles that each hold a large request."""
+async def collect_when_quiet() -> None:
+    """A few cycles that each hold a large request would never reach the threshold."""
     # What was imported need never be looked at again.
     gc.freeze()
-    gc.disable()
-    last_full = time.monotonic()
+    gc.set_threshold(YOUNG_OBJECTS, 20)
     while True:
-        await asyncio.sleep(YOUNG_SECONDS)
-        age = time.monotonic() - last_full
-        if age > BUSY_SECONDS or (age > QUIET_SECONDS and len(asyncio.all_tasks()) < QUIET_TASKS):
+        await asyncio.sleep(QUIET_SECONDS)
+        if len(asyncio.all_tasks()) < QUIET_TASKS:
             gc.collect()
-            last_full += age
-        else:
-            gc.collect(0)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import uvloop
 
-from breeze.common.garbage import collect_by_the_clock
+from breeze.common.garbage import collect_when_quiet
 from breeze.common.logs import configure_logging
 from breeze.common.settings import ServiceSettings
 
@@ -51,7 +51,7 @@ def run_service(
         for signum in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(signum, stop.set)
         async with serving(settings):
-            collecting = asyncio.create_task(collect_by_the_clock())
+            collecting = asyncio.create_task(collect_when_quiet())
             await stop.wait()
             collecting.cancel()
 
