@@ -161,7 +161,7 @@ async def test_a_tiny_sheet_that_spans_billions_of_cells_is_refused_within_the_m
     book.active["A1"] = book.active["XFD1048576"] = 1
     pool = WorkerPool(1)
     try:
-        with pytest.raises((JobFailed, JobTooLarge), match=r"memory|cells"):
+        with pytest.raises(JobTooLarge, match="cells"):
             await pool.run(f"{decode.__module__}:decode", [saved(book)], "a.xlsx")
     finally:
         await pool.close()

@@ -32,6 +32,7 @@ def doubts(text):
         "Day;Amount\n05.01.2024;1.234,56 €\n20.01.2024;0,10 €\n21.01.24;0,2\n01.02.2024;-20,00 €",
         'Day, Amount\n1/5/2024, "$1,234.56"\n1/20/2024, $0.10\n1/21/2024, $.20\n2/1/2024, ($20)',
         "DAY\tAmount\n05/01/2024 9:30\t1\u202f234,56\n20/01/2024\t0,3\n01/02/2024\t−20\n",
+        "```csv\nDay,Amount\n,EUR\n2024-01-05,１２３４．８６\n2024-02-01,-20\n```",
         "sep=|\nDay|Amount\nJan 2024|CHF 1'234.86\nFebruary 2024|20-\nFeb-24|n/a",
         'Day,Amount\n"Jan 5, 2024",1234.86\n1. Februar 2024,-20',
         "Sales by day\nExported:,today\n\nDay,Amount\n\n2024-01-05,1234.86\n,\nDay,Amount\n"
@@ -70,6 +71,7 @@ def test_any_amounts_add_up_to_the_cent(amounts, marks, form):
         ("Firm,Sales\nShell,5\nBP,4\nTotal,7", "SELECT count(*) FROM t", "3"),
         ("Who,Sales\na,1\nb,2\nc,3", "SELECT count(*) FROM t", "3"),
         ("Who,Sales\na,1\nb,2\nTOTAL,3", "SELECT sum(sales) FROM t", "3"),
+        ("Due date,n\n45296,1", "SELECT due_date FROM t", "2024-01-05"),
         ("a,1\nb,2", "SELECT sum(column_2) / 2 FROM t", "1.5"),
         ("Land,2023,2024\na,1,2\nb,3,4", "SELECT sum(column_2024) FROM t", "6"),
         ("Zip,n\n01234,1\n10115,2\n20095,1", "SELECT min(zip) FROM t", "01234"),

@@ -1,6 +1,7 @@
 """A child process that runs jobs for a WorkerPool, one at a time, until its input closes."""
 
 import contextlib
+import gc
 import os
 import pickle
 import pkgutil
@@ -23,6 +24,8 @@ def serve(memory: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (memory, memory))
     # A core file would hold a user's data.
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A large table is millions of lists, which the usual threshold would scan over and over.
+    gc.set_threshold(500_000)
     requests = os.fdopen(0, "rb")
     # Whatever a library prints must not end up among the answers.
     answers = os.fdopen(os.dup(1), "wb")

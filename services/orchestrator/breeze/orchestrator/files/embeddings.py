@@ -5,10 +5,11 @@ import hashlib
 import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from breeze.common.errors import BreezeError
+from breeze.common.errors import BreezeError, TooLarge
 from breeze.orchestrator.files.library import Held, Library
 from breeze.orchestrator.prompts.passages import Vectors
 from breeze.v1.files_pb2 import File
@@ -84,7 +85,9 @@ class Embeddings:
             (await vectors_of(texts[at : at + BATCH], self._embed, held.user)).tobytes()
             for at in range(0, len(texts), BATCH)
         ]
-        await self._library.put(held.user, File(id=held.file.id), {self._part: batches})
+        # A user whose storage is full still has them for as long as this replica does.
+        with suppress(TooLarge):
+            await self._library.put(held.user, File(id=held.file.id), {self._part: batches})
         return b"".join(batches)
 
 

@@ -65,6 +65,8 @@ class Showing:
         )
         room -= count(shown.opening)
         large = [held for held in files if held not in whole and len(held.index)]
+        if any(use.name == "query_table" and use.ok for use in self.reply.done.tools):
+            large = [held for held in large if not held.document.tables]
         steps = await self._scans(files, room)
         if large:
             steps += await self._large(large, new, self.max_steps - len(steps))
@@ -109,19 +111,14 @@ class Showing:
         scores, bearing = await asyncio.to_thread(choosing.match, files, self.question)
         prose = [held for held in files if not held.document.tables][-most:] if most else []
         steps = list[Step]()
-        if prose and await self._is_about_all(new, bearing, bool(scores.any())):
+        if prose and await self._is_about_all(new, bearing):
             steps = await asyncio.to_thread(self._steps, prose, most)
             self.unread += filter(None, (reading.coverage(held, steps) for held in prose))
-        queried = any(use.name == "query_table" and use.ok for use in self.reply.done.tools)
-        partly = [
-            held.file.name
-            for held in files
-            if not (steps and held in prose) and not (queried and held.document.tables)
-        ]
+        partly = [held.file.name for held in files if not (steps and held in prose)]
         if partly:
             names = ", ".join(partly)
             self.unread.append(f"Only the passages that match the question were read of {names}.")
-        if partly or (bearing and self.unread):
+        if partly or (bearing and (self.unread or not reading.asks_for_summary(self.question))):
             near = None
             if self.embeddings:
                 near = await self.embeddings.similarity(files, self.question, self.reader.embed)
@@ -130,13 +127,14 @@ class Showing:
             )
         return steps
 
-    async def _is_about_all(self, new: bool, bearing: bool, matching: bool) -> bool:
+    async def _is_about_all(self, new: bool, bearing: bool) -> bool:
         if reading.asks_for_summary(self.question):
             return True
         if not Terms().asked(self.question):
-            return new
-        # Asking costs the conversation its place in the model's cache, which a new file has anyway.
-        doubtful = not bearing and (new or not matching)
+            # "What is this?" and "Thank you" differ by whether anything was asked before.
+            return new and not (self.previous and self.question.strip())
+        # Asking can push the conversation out of the model's cache, so it is not done every time.
+        doubtful = not bearing or (new and not self.previous)
         return doubtful and await reading.is_about_all(self.question, self.reader)
 
     def _steps(self, files: list[Held], most: int) -> list[Step]:

@@ -22,6 +22,7 @@ _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-")
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _NEVER_TEXT = {"pdf", "docx", "pptx", "xlsx", "ods", "png", "jpg", "jpeg", "gif", "webp", "heic"}
+_CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 # Another script than Latin, in one of its own old encodings.
 _GARBLED = re.compile(r"[\xa1-\xff]{6}|\ufffd")
 
@@ -118,7 +119,10 @@ def _decoded(data: bytes) -> str:
     from w3lib.encoding import html_to_unicode
 
     encoding, text = html_to_unicode("text/plain; charset=utf-8", data)
-    if "\0" in text[:4096]:
+    if (
+        20 * text.count("\0", 0, 4096) > len(text[:4096])
+        or len(_CONTROL.findall(text, 0, 4096)) > 40
+    ):
         raise JobFailed(UNKNOWN)
     # A log with a few damaged bytes is still UTF-8.
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))

@@ -67,6 +67,9 @@ class Terms(dict[str, int]):
         self._stemmers: dict[str, Stemmer.Stemmer] = {}
 
     def __missing__(self, word: str) -> int:
+        # A table has millions of different numbers, and a large dict is a slow one.
+        if len(self) > 50_000:
+            self.clear()
         stem = beginning = word
         if word.isalpha() or not word.isascii():
             language = _STEMMERS.get(unicodedata.name(word[0], "").partition(" ")[0], "english")

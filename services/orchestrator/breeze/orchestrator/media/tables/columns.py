@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from breeze.orchestrator.media.tables.dates import date, is_day_first
+from breeze.orchestrator.media.tables.dates import date, is_day_first, serial_date
 from breeze.orchestrator.media.tables.layout import Cell, kind
 from breeze.orchestrator.media.tables.numbers import decimal_mark, number, units, written
 
 _NOTHING = re.compile(
     r"|[$€£]? ?[-–—?]+ ?[$€£]?|#?n/?a|n\.a\.|nan|null|none|nil|\\n", re.IGNORECASE
 )
+_DATE_TITLE = re.compile(r"\b(?:date|datum|fecha|дата)\b|日付|日期", re.IGNORECASE)
 _SAMPLE = 200
 
 
@@ -49,13 +50,22 @@ def typed_columns(columns: Sequence[Sequence[Cell]], usual_mark: str) -> list[Ty
         else:
             typed.append(_text(cells))
             continue
-        unread = (cell for cell in cells if cell not in column.values)
+        unread = set(cells) - column.values.keys() if len(cells) > len(column.values) else ()
         column.strays = {cell for cell in unread if not _NOTHING.fullmatch(shown(cell))}
         # Postal codes and part numbers, of which only some look like numbers.
         codes = of == "number" and any(re.fullmatch(r"\d+", shown(cell)) for cell in column.strays)
         mixed = len(column.strays) > max(1, len(column.values) // 2)
         typed.append(_text(cells) if codes or mixed else column)
     return typed
+
+
+def with_serial_dates(title: Cell, column: Typed) -> Typed:
+    if column.kind == "number" and _DATE_TITLE.search(shown(title).replace("_", " ")):
+        days = {cell: float(value) for cell, value in column.values.items()}
+        # From 1982 to 2064. "Sales to date" could be in that range, but is no date.
+        if " to date" not in shown(title).lower() and all(3e4 < day < 6e4 for day in days.values()):
+            return Typed("date", {c: serial_date(day) for c, day in days.items()}, column.strays)
+    return column
 
 
 def _kind(cells: list[Cell]) -> str:
@@ -71,7 +81,7 @@ def _text(cells: list[Cell]) -> Typed:
 def _numbers(cells: list[Cell], texts: list[str], mark: str, *, sure: bool) -> Typed:
     read = ((cell, number(cell, mark) if isinstance(cell, str) else cell) for cell in cells)
     column = Typed("number", {cell: value for cell, value in read if value is not None})
-    column.units = units(text for text in texts if text in column.values)
+    column.units = units(cell for cell in column.values if isinstance(cell, str))
     # A plain 1.234 between commas is what every program writes.
     doubtful = (t for t in texts if ("," in t or (mark == "," and "." in t)) and t in column.values)
     for text in islice(() if sure else doubtful, 1):

@@ -10,8 +10,8 @@ from typing import Any
 from breeze.common.worker import JobTooLarge
 from breeze.orchestrator.media.document import Column, Document, Section, Table
 from breeze.orchestrator.media.names import identifiers
-from breeze.orchestrator.media.tables.columns import Typed, shown, typed_columns
-from breeze.orchestrator.media.tables.layout import Row, tables, total_rows
+from breeze.orchestrator.media.tables.columns import Typed, shown, typed_columns, with_serial_dates
+from breeze.orchestrator.media.tables.layout import Cell, Row, tables, total_rows
 from breeze.orchestrator.media.tables.queries import exact_sum
 
 MAX_COLUMNS = 2000
@@ -51,16 +51,17 @@ def _add(
     if len(places) > MAX_COLUMNS:
         raise JobTooLarge(f"it has more than {MAX_COLUMNS:,} columns")
     cells = [[row[at] for row in body] for at in places]
-    typed = typed_columns(cells, mark)
+    typed = list(map(with_serial_dates, [header[at] for at in places], typed_columns(cells, mark)))
     values: list[list[Any]] = [
         list(map(column.values.get, own)) for column, own in zip(typed, cells, strict=True)
     ]
     numbers = [own for column, own in zip(typed, values, strict=True) if column.kind == "number"]
     # The word "Total" can stand in any column, also in one of numbers.
     labels = [at for at, c in zip(places, typed, strict=True) if c.kind != "number" or c.strays]
-    if totals := total_rows(body, numbers, labels):
+    totals = total_rows(body, numbers, labels)
+    if left_out := totals | _remarks(typed, cells):
         for own in (*cells, *values):
-            own[:] = [value for at, value in enumerate(own) if at not in totals]
+            own[:] = [value for at, value in enumerate(own) if at not in left_out]
 
     names = identifiers([shown(header[at]) for at in places], "column")
     name = f"t{len(document.tables)}"
@@ -69,7 +70,7 @@ def _add(
     slots = ", ".join("?" * len(names))
     database.executemany(f"INSERT INTO {name} VALUES ({slots})", zip(*values, strict=True))
 
-    table = Table(len(document.sections), len(body) - len(totals), [], [])
+    table = Table(len(document.sections), len(body) - len(left_out), [], [])
     sums = []
     for at, name, column, own, given in zip(places, names, typed, values, cells, strict=True):
         title = shown(header[at])[:60] or name
@@ -85,6 +86,18 @@ def _add(
     titles = " | ".join(shown(header[at]) for at in places)[:600].strip(" |")
     summary = f"A table of {table.rows:,} rows{', not counting totals' * bool(totals)}: {titles}\n"
     return table, summary + f"Sums over all rows: {'; '.join(sums[:20])}\n" * bool(sums)
+
+
+def _remarks(typed: list[Typed], cells: list[list[Cell]]) -> set[int]:
+    """A row of units below the header, or a line of text that ends the table."""
+    found = set()
+    for at in (0, len(cells[0]) - 1):
+        row = [(column, own[at]) for column, own in zip(typed, cells, strict=True) if own[at] != ""]
+        figures = [cell in column.strays for column, cell in row if column.kind != "text"]
+        worded = figures and all(figures) and len(cells) > 1
+        if worded and (len(row) == 1 or (at == 0 and len(row) == len(figures))):
+            found.add(at)
+    return found
 
 
 def _about(column: Typed, present: list[Any]) -> str:
@@ -103,7 +116,7 @@ def _doubts(column: Typed, cells: Sequence[object]) -> Iterable[str]:
         yield column.guess
     if len(column.units) > 1:
         yield f"the amounts are in different units ({', '.join(column.units)})"
-    if strays := [cell for cell in cells if cell in column.strays]:
+    if strays := column.strays and [cell for cell in cells if cell in column.strays]:
         yield (
             f"what is no {column.kind} counts as empty: {len(strays):,} of {len(cells):,} cells, "
             f"such as {str(strays[0])[:30]!r}"

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import datetime, timedelta
 
 _TIME = r"(?:,?[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 _DATE = re.compile(rf"(.{{5,30}}?){_TIME}", re.IGNORECASE)
@@ -44,6 +44,12 @@ def date(text: str, day_first: bool) -> str | None:
     except ValueError:
         return None
     return str(moment).removesuffix(" 00:00:00") if 1600 <= year <= 2400 else None
+
+
+def serial_date(days: float) -> str:
+    """A spreadsheet's own form of a date, which shows when its format is lost."""
+    moment = datetime(1899, 12, 30) + timedelta(seconds=round(days * 86400))  # noqa: DTZ001
+    return str(moment).removesuffix(" 00:00:00")
 
 
 def is_day_first(texts: Iterable[str]) -> bool | None:

@@ -9,6 +9,7 @@ _CODES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|RUB|kr|zł|Kč|руб|円|元|Rs|Fr"
 )
 _UNIT = regex.compile(rf"[A-Z]{{0,2}}\p{{Sc}}|%|(?<!\p{{L}})(?:{_CODES})(?!\p{{L}})\.?")
+FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _SIGNED = re.compile(r"\((.+)\)|[-−–](.+)|(.+)-|\+?(.+)")
 # By decimal mark. A leading zero or a sixteenth digit makes a code, whose digits must be kept.
@@ -25,7 +26,7 @@ def number(text: str, mark: str) -> float | None:
     """`mark` is the decimal mark."""
     if mark == "." and _PLAIN.fullmatch(text):
         return float(text)
-    if not (signed := _SIGNED.fullmatch(_UNIT.sub("", text, 1).strip())):
+    if not (signed := _SIGNED.fullmatch(_UNIT.sub("", text.translate(FULL_WIDTH), 1).strip())):
         return None
     assert signed.lastindex
     if not (form := _FORMS[mark].fullmatch(signed[signed.lastindex].strip())):

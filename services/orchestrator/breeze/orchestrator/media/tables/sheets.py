@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
 from breeze.common.worker import JobFailed, JobTooLarge
 from breeze.orchestrator.media.document import Document
@@ -22,9 +22,13 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 def read_workbook(data: bytes, media_type: str) -> tuple[Document, bytes]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        return read_tables(media_type, _sheets(workbook, merges="opendocument" not in media_type))
     except PasswordError:
         raise JobFailed("it is protected by a password") from None
-    return read_tables(media_type, _sheets(workbook, merges="opendocument" not in media_type))
+    except CalamineError as error:
+        if "limit exceeded" in str(error):
+            _check_size(MAX_CELLS + 1)
+        raise
 
 
 def read_separated(text: str) -> tuple[Document, bytes]:
