@@ -8,7 +8,7 @@ from breeze.gateway.http.callers import Access
 from breeze.gateway.http.endpoint import Endpoint
 from breeze.gateway.http.guard import Guard
 from breeze.gateway.http.operations import Operation
-from breeze.gateway.routes import about, chat, conversations, export, messages, turns
+from breeze.gateway.routes import about, chat, conversations, export, files, messages, turns
 from breeze.gateway.routes.openai import chat as openai_chat
 from breeze.gateway.routes.openai import models as openai_models
 from breeze.gateway.routes.people import admin, keys, sessions, usage, users
@@ -25,6 +25,7 @@ def operations() -> list[Operation]:
         messages,
         *people,
         export,
+        files,
         about,
     )
     return [operation for module in modules for operation in module.routes]

@@ -1,6 +1,7 @@
 """`breeze chat`."""
 
 import sys
+from contextlib import closing
 from enum import StrEnum
 from typing import Annotated
 
@@ -21,7 +22,10 @@ def chat(
         list[str] | None, typer.Argument(help="Answer this and exit. Piped input also works.")
     ] = None,
     image: Annotated[
-        list[str] | None, typer.Option("--image", "-i", help="A file or URL to attach; repeatable.")
+        list[str] | None, typer.Option("--image", "-i", help="An image or its URL; repeatable.")
+    ] = None,
+    file: Annotated[
+        list[str] | None, typer.Option("--file", "-f", help="A document to ask about; repeatable.")
     ] = None,
     think: Annotated[bool, typer.Option("--think", help="Reason before answering.")] = False,
     search: Annotated[
@@ -44,11 +48,14 @@ def chat(
         modes={"thinking": think, "web_search": search, "genui": widgets.value},
         images=[attachment(name) for name in image or ()],
     )
-    if question is None and sys.stdin.isatty():
-        session.converse()
-        return
-    message = " ".join(question) if question else sys.stdin.buffer.read().decode(errors="replace")
-    if not message.strip() and not session.images:
-        raise CommandError('There is no question. Try: breeze chat "Why is the sky blue?"')
-    if not session.ask(message.strip()):
-        raise typer.Exit(130)
+    with closing(session):
+        for name in file or ():
+            session.attach(name)
+        if question is None and sys.stdin.isatty():
+            session.converse()
+            return
+        text = " ".join(question) if question else sys.stdin.buffer.read().decode(errors="replace")
+        if not (text.strip() or session.images or session.files):
+            raise CommandError('There is no question. Try: breeze chat "Why is the sky blue?"')
+        if not session.ask(text.strip()):
+            raise typer.Exit(130)
