@@ -10,6 +10,7 @@ from breeze.common.people import today
 from breeze.store.usage.counts import Counts
 from tests.fakes.client import eventually
 from tests.fakes.people import comes_to, outcome, with_key
+from tests.fakes.replies import DEFAULT_MODELS, Model
 from tests.fakes.rpc import Rpc, failure
 from tests.fakes.store import Account
 
@@ -140,3 +141,62 @@ async def test_a_reply_that_runs_when_its_account_is_disabled_ends_whole(company
     await company.change(user, disabled=False)
     reply = await account.reply_when(lambda reply: reply["status"] == "complete")
     assert reply["content"] == stream.text
+
+
+async def test_deciding_named_models_and_embeddings_count_and_reading_ahead_does_not(
+    company, stack, searxng
+):
+    ollama = await stack.ollama([*DEFAULT_MODELS, Model("embedder:latest", ("embedding",))])
+    user, client = await company.sign_up(), await company.replica(ollama, **searxng.settings)
+    account, key = Account(client, user["id"]), with_key(await company.new_key(user))
+    await account.new_conversation(title="Named")
+    await account.append("Hi")
+    await account.append("Hello", "assistant")
+    await account.json("POST", "/prepare", {}, 202)
+    await eventually(lambda: ollama.seen("read_ahead"))
+
+    await client.chat("What is the latest news today?", **key)
+    asked = {
+        "/v1/chat/completions": {
+            "model": "qwen3:8b",
+            "messages": [{"role": "user", "content": "Hi"}],
+        },
+        "/v1/embeddings": {"model": "embedder", "input": "Hi"},
+    }
+    for path, body in asked.items():
+        assert (await client.post(path, body, **key)).status == 200
+    rows = await counted(company, 4)
+    assert {row["model"].partition(":")[0] for row in rows} == {
+        "embedder",
+        "phi4-mini",
+        "qwen2.5",
+        "qwen3",
+    }
+
+    await company.change(user, tokensPerDay=0)
+    await comes_to(EXCEEDED, partial(client.post, "/completion", HELLO, **key))
+    asked |= {"/summarize": {"history": [{"role": "user", "content": "Hi"}]}}
+    asked |= {f"{account.path}/turns": HELLO, f"{account.path}/summarize": {}}
+    for path, body in asked.items():
+        answer = await client.post(path, body, **key)
+        assert (answer.status, "quota_exceeded" in answer.text) == (429, True), path
+    assert await account.contents() == ["Hi", "Hello"]
+
+
+async def test_a_users_instructions_reach_the_model_in_their_turns_only(company, ollama):
+    other, user = await company.sign_up(), await company.sign_up()
+    changed = await company.json("PATCH /users/me", {"instructions": " Rhyme. "}, user=user["id"])
+    assert changed["instructions"] == "Rhyme."
+    too_long = {"instructions": "x" * 8001}
+    assert await company.refused("PATCH /users/me", too_long, user=user["id"]) == (
+        422,
+        "invalid_request",
+    )
+    client = await company.replica(ollama)
+    for each in (user, other):
+        account = Account(client, each["id"])
+        await account.new_conversation(title="Named")
+        await account.chat()
+        await client.chat(user=each["id"])
+    said = [str(call.body["messages"]).count("Rhyme.") for call in ollama.seen("answer")]
+    assert said == [1, 1, 0, 0]

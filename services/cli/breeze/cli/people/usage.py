@@ -1,6 +1,5 @@
 """`breeze usage`."""
 
-import sys
 from enum import StrEnum
 from typing import Annotated
 
@@ -52,7 +51,8 @@ def usage(
     query = {"from": first, "to": last, "userId": user, "by": "" if by is By.ALL else by}
     path = with_query("/admin/usage", **query, limit=5000, format="csv" if as_csv else "")
     if as_csv:
-        sys.stdout.buffer.writelines(admin.download(path))
+        for chunk in admin.download(path):
+            typer.echo(chunk, nl=False)
     elif as_json:
         show_json(list(admin.pages(path)))
     else:
