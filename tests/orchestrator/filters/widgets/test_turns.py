@@ -60,7 +60,7 @@ async def test_a_widget_written_from_evidence_stays_valid_without_its_image(stac
     ollama.script("answer", fenced(card))
     async with FakeSearxng() as searxng:
         client = await stack.breeze(ollama, **searxng.settings)
-        reply = await client.chat()
+        reply = await client.chat("Chart the news of today.")
     schema = Draft202012Validator((await client.get("/widgets/schema.json")).json)
     (body,) = blocks(reply.text)
     assert schema.is_valid(json.loads(body))

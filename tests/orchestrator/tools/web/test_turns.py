@@ -55,7 +55,7 @@ async def test_a_failed_search_is_told_to_the_model_and_the_caller(stack, ollama
     tavily.fault, searxng.fault = status(429), content("<html>Robot?</html>")
     client = await stack.breeze(ollama, **tavily.settings, **searxng.settings)
     decide(ollama, "weather")
-    reply = await client.chat()
+    reply = await client.chat("What is the weather today?")
     assert (reply.warnings, reply.done["sources"]) == (["search_failed"], [])
     assert reply.done["model"] == "phi4-mini:3.8b"
     assert "web could not be used" in asked(ollama)
@@ -125,7 +125,7 @@ async def test_hanging_up_while_searching_ends_the_search_and_frees_the_slot(
     searxng.fault = hang
     client = await stack.breeze(ollama, **searxng.settings, max_concurrent_turns=1)
     decide(ollama, "weather")
-    async with client.stream():
+    async with client.stream("What is the weather today?"):
         (visit,) = await eventually(lambda: searxng.visits)
     await eventually(lambda: not visit.open, 5)
     assert "queued" not in (await client.chat(web_search=False)).statuses
