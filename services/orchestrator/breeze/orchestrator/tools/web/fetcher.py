@@ -10,7 +10,6 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from breeze.common.worker_pool import WorkerPool
 from breeze.orchestrator.tools.web.addresses import Network, may_connect
 from breeze.orchestrator.tools.web.proxy import Proxy, pinned
 
@@ -70,7 +69,6 @@ class Fetcher:
         # The check sits on the socket, where it sees what DNS really answered.
         self._direct = new_session(aiohttp.TCPConnector(socket_factory=self._open_socket))
         self._proxied = new_session()
-        self.workers = WorkerPool(2)
 
     async def get(self, url: str, max_bytes: int, *, accept: str) -> Download:
         if len(url) > MAX_URL:
@@ -84,7 +82,6 @@ class Fetcher:
     async def close(self) -> None:
         await self._direct.close()
         await self._proxied.close()
-        await self.workers.close()
 
     async def _follow(self, url: URL, max_bytes: int, headers: dict[str, str]) -> Download:
         for _ in range(MAX_REDIRECTS + 1):
