@@ -72,6 +72,6 @@ $(WEB)/node_modules/.installed: $(WEB)/package.json $(WEB)/package-lock.json
 
 bench: $(READY)
 	$(UV) sync --frozen --inexact --group bench
-	set -e; for name in relay replicas features stall store cache plot; do \
+	set -e; for name in wait relay fairness replicas features stall store people files plot; do \
 		$(BIN)/python -m benchmarks.$$name; \
 	done
