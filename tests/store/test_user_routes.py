@@ -89,7 +89,11 @@ async def test_the_export_holds_everything_and_erasing_leaves_nothing(account, d
     await other.new_conversation()
     await other.append("theirs")
     user = await sign_up(account)
-    assert await account.json("GET", "/users/me/export") == {"user": user, "files": [], "conversations": []}
+    assert await account.json("GET", "/users/me/export") == {
+        "user": user,
+        "files": [],
+        "conversations": [],
+    }
     await account.new_conversation(title="Empty")
     await account.new_conversation(title="Hidden")
     messages = [await account.append(letter * 600_000) for letter in "ab"]

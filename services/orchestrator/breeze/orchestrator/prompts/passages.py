@@ -129,7 +129,7 @@ class Picker:
                 self._bytes += 250 + sum(map(len, cut))
         index = Index.join([known[hash(text)] for text in texts])
         scores, bearing = index.match(question)
-        numbers = np.flatnonzero(bearing & (scores >= 0.6 * scores.max(initial=0)))
+        numbers = np.flatnonzero(bearing & (scores >= 0.4 * scores.max(initial=0)))
         best = numbers[np.argsort(scores[numbers], kind="stable")[::-1][:limit]]
         return [index.passage(number) for number in best]
 

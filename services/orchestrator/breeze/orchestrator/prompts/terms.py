@@ -36,8 +36,13 @@ _COMMON = """
     che cosa da di e em meu minha na nao non o os per qual um uma
     а бы был была в вы где да для если и из как какои когда кто ли меня мне мои моя мы на не но о
     он она по с спасибо так ты у что это я
-    什么 怎么 我的 你的 是什 我们 这个 那个 一个 可以 请问 谢谢 です ます すか ですか この その
+    です ます すか ですか この その
 """
+# Chinese has no spaces, so these would also make pairs with the words beside them.
+_COMMON_CHINESE = re.compile(
+    "什么|怎么样?|为什么|多少|哪[里个些]|[我你他她]们|[这那一]个|可以|请问|谢谢|关于|之前|刚才|告诉|记得"
+    "|[说提]过|来着|一下|[的是吗呢吧啊我你跟]"
+)
 
 
 def fold(text: str) -> str:
@@ -89,7 +94,7 @@ class Terms(dict[str, int]):
         # In a long message, the question stands before or after what was pasted.
         ends = question if len(question) <= 1000 else f"{question[:500]} {question[-500:]}"
         common = set(_COMMON.split())
-        said = words(_URL.sub(" ", ends))
+        said = words(_COMMON_CHINESE.sub(" ", _URL.sub(" ", ends)))
         terms = list(dict.fromkeys(self[word] for word in said if word not in common))
         half = MAX_TERMS // 2
         return terms if len(terms) <= MAX_TERMS else terms[:half] + terms[-half:]
