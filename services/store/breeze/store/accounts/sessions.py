@@ -7,10 +7,10 @@ from bson import ObjectId
 from pymongo import IndexModel
 
 from breeze.common.errors import NotFound, Unauthenticated
-from breeze.common.people import plain_id, secret_hash
+from breeze.common.people import secret_hash
 from breeze.store.accounts.users import Users, enabled
 from breeze.store.database import Database, Document
-from breeze.store.documents import digest, now
+from breeze.store.documents import digest, now, user_id
 
 IDLE_LIFE = timedelta(days=90)
 RENEWAL = timedelta(days=1)
@@ -26,7 +26,7 @@ def _ended() -> Unauthenticated:
 
 
 def _key(user: str, session: str) -> Document:
-    return {"_id": secret_hash(session.strip()), "user": plain_id(user)}
+    return {"_id": secret_hash(session.strip()), "user": str(user_id(user))}
 
 
 class Sessions:
