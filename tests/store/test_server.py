@@ -1,8 +1,15 @@
+import socket
+from contextlib import suppress
+
+import dns.rdata
+import dns.resolver
 import pymongo
 import pytest
 
+from breeze.common.errors import Unavailable
 from breeze.common.settings import SettingsError
 from tests.fakes.client import eventually
+from tests.fakes.store import StoreRpc
 
 
 @pytest.mark.parametrize(
@@ -32,3 +39,30 @@ async def test_indexes_that_a_restore_dropped_are_made_again(account, database):
     database.chatmessages.drop_indexes()
     assert await account.reply_when(lambda _: True) == message
     await eventually(lambda: len(database.chatmessages.index_information()) == 7)
+
+
+async def test_a_store_waits_for_a_srv_record(stack, mongod, monkeypatch, caplog):
+    records, look_up = [], socket.getaddrinfo
+
+    def resolve(_name, kind, **_):
+        if kind == "TXT":
+            raise dns.resolver.NoAnswer
+        if not records:
+            raise dns.resolver.NXDOMAIN
+        return records
+
+    monkeypatch.setattr("dns.resolver.resolve", resolve)
+    monkeypatch.setattr(
+        socket, "getaddrinfo", lambda _, *rest, **more: look_up("127.0.0.1", *rest, **more)
+    )
+    store = await stack.store("mongodb+srv://ada.breeze.invalid/srv?tls=false")
+    assert "MONGO_URI" in caplog.text
+    async with StoreRpc(store, "0" * 24) as rpc:
+
+        async def answers():
+            with suppress(Unavailable):
+                return await rpc.files() == []
+
+        assert not await answers()
+        records.append(dns.rdata.from_text("IN", "SRV", f"0 0 {mongod.port} db.breeze.invalid."))
+        await eventually(answers)

@@ -99,6 +99,8 @@ async def test_a_deleted_conversation_is_hidden_until_set_back(account):
                 "conversationTitle": "Needle",
                 "snippet": "needle",
                 "role": "user",
+                "match": "needle",
+                "createdAt": message["createdAt"],
             }
         ],
     }
@@ -176,3 +178,12 @@ async def test_another_user_sees_and_changes_nothing(account, database):
     assert await other.json("GET", "/conversations") == []
     assert (await other.json("GET", "/conversations/search?q=secret"))["messages"] == []
     assert await account.messages() == [message]
+
+
+async def test_renaming_pinning_and_archiving_keep_a_conversations_place(account):
+    oldest = account.path
+    await account.new_conversation()
+    before = [each["id"] for each in await account.json("GET", "/conversations")]
+    for change in ({"title": "New"}, {"isPinned": True}, {"isPinned": False}, {"isArchived": True}):
+        await account.json("PATCH", oldest, change)
+    assert [each["id"] for each in await account.json("GET", "/conversations")] == before

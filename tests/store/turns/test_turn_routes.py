@@ -210,3 +210,63 @@ async def test_another_user_cannot_start_resume_stop_or_title(account, ollama, d
             (await other.request(method, path, {"message": "Hi"})).refusal(404)
         gate.open()
         assert (await stream.finish()).done["finish_reason"] == "stop"
+
+
+@pytest.mark.parametrize(
+    ("script", "shown"),
+    [
+        ({"text": ["\n"]}, False),
+        ({"text": [], "reasoning": ["Hm."]}, False),
+        ({"text": ["One"], "finish": None}, True),
+    ],
+)
+async def test_a_regeneration_that_goes_wrong_erases_nothing(account, ollama, script, shown):
+    first = (await account.chat("First")).headers["X-Message-Id"]
+    await account.chat("Second")
+    old = await account.contents()
+    ollama.script("answer", **script)
+    assert (await account.chat(None, fromId=first)).error
+    assert await account.contents() == (["First", "One"] if shown else old)
+    again = await account.json("POST", f"/messages/{first}/show")
+    assert [message["content"] for message in again] == old
+
+
+@pytest.mark.parametrize("path", ["", "/messages?fromId={}"])
+async def test_a_reply_that_is_deleted_just_before_its_end_is_an_error(account, ollama, path):
+    gate = ollama.hold(2, TOKENS[:3])
+    async with account.turn() as stream:
+        await gate.reached()
+        await account.json("DELETE", path.format(stream.headers["X-Message-Id"]), status=204)
+        gate.open()
+        assert (await stream.finish()).error["code"] == "reply_deleted"
+
+
+async def test_a_retry_follows_its_running_turn_on_a_full_replica(stack, ollama, store, database):
+    full = {"max_concurrent_turns": 1, "max_queued_turns": 0}
+    orchestrator = await stack.orchestrator(ollama, store_target=store.address, **full)
+    client = await stack.gateway(orchestrator, store_target=store.address)
+    account, gate = Account(client, add_user(database)), ollama.hold(0)
+    await account.new_conversation(title="Chosen")
+    key = {"headers": {"Idempotency-Key": "k"}}
+    async with account.turn(**key) as first:
+        await gate.reached()
+        (await account.request("POST", "/turns", {"message": "Hi"})).refusal(503)
+        (await account.request("POST", "/turns", {"message": "Other"}, **key)).refusal(409)
+        async with account.turn(**key) as retry:
+            gate.open()
+            assert (await retry.finish()).text == (await first.finish()).text == DEFAULT_TEXT
+    assert len(ollama.seen("answer")) == 1
+
+
+async def test_a_fault_while_a_turn_begins_gives_its_place_back(
+    stack, ollama, store, database, monkeypatch
+):
+    one = {"max_concurrent_turns": 1, "max_queued_turns": 0}
+    orchestrator = await stack.orchestrator(ollama, store_target=store.address, **one)
+    client = await stack.gateway(orchestrator, store_target=store.address)
+    account = Account(client, add_user(database))
+    await account.new_conversation(title="Chosen")
+    with monkeypatch.context() as patch:
+        patch.setattr("breeze.orchestrator.turns.store_client.StoreClient.call", None)
+        (await account.request("POST", "/turns", {"message": "Hi"})).refusal(500)
+    assert (await account.chat()).done

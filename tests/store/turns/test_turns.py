@@ -1,8 +1,12 @@
 import asyncio
 
 import pytest
+from bson import ObjectId
 
 from breeze.common.errors import BreezeError, Conflict, InvalidInput, NotFound
+from breeze.store.documents import now
+from breeze.store.turns.followers import POLL_SECONDS
+from breeze.v1.chat_pb2 import Done
 from tests.fakes.client import eventually
 
 FAILURE = {"code": "model_failed", "message": "$The model failed."}
@@ -232,3 +236,72 @@ async def test_an_offered_title_yields_to_the_users(rpc):
     await rpc.finish(turn, "Hello")
     assert titles == ["First", "First", "Third"]
     assert not (await rpc.begin("More")).untitled
+
+
+async def test_a_key_cannot_stand_for_two_questions(rpc):
+    first = await rpc.begin("One", idempotency_key="k")
+    for ending in ({}, {"failure": FAILURE}):
+        await rpc.save(first, **ending)
+        for other in ({"message": "Two"}, {"images": ["i"]}, {"from_id": first.reply_id}):
+            with pytest.raises(Conflict) as refused:
+                await rpc.begin(**{"message": "One"} | other, idempotency_key="k", take_over=True)
+            assert refused.value.code == "idempotency_key_reused"
+    assert await rpc.contents() == ["One", ""]
+
+
+@pytest.mark.parametrize("lapsed", [False, True])
+async def test_a_stop_is_final_for_a_writer_that_wakes(short_leases, rpc, monkeypatch, lapsed):
+    async def has_lapsed():
+        return not (await rpc.messages())[-1].pending_reply_id
+
+    monkeypatch.setattr("breeze.store.turns.followers.STOP_SECONDS", 0)
+    old = await two_turns(rpc)
+    turn = await rpc.begin(from_id=old[1].id)
+    if lapsed:
+        await eventually(has_lapsed)
+    await rpc.call("StopReply", reply_id=turn.reply_id)
+    assert await rpc.finish(turn, "Awake again")
+    assert await rpc.messages() == old
+
+
+async def test_a_reply_that_loses_its_writer_keeps_its_sources(short_leases, rpc):
+    sources = [{"title": "T", "url": "u"}, {"title": "F", "file_id": "f", "page": 2}]
+    known = Done(model="m", sources=sources, usage={"cached_tokens": 0}, tools=[{"name": "t"}])
+    await rpc.save(await rpc.begin("Hi"), "Half [1]", so_far=known)
+    await eventually(lambda: has_status(rpc, "failed"))
+    assert (await rpc.messages())[1].done == known
+    remembered = (await rpc.begin("Next")).history.messages[1]
+    assert (remembered.done.sources, remembered.failure.code) == (
+        known.sources,
+        "reply_interrupted",
+    )
+
+
+async def test_followers_of_one_reply_share_their_queries(rpc, database):
+    turn = await rpc.begin("Hi")
+    followers = [rpc.follow(turn) for _ in range(40)]
+    await asyncio.gather(*map(anext, followers))
+    since = now()
+    reads = {"ts": {"$gte": since}, "command.filter._id": ObjectId(turn.reply_id)}
+    database.command("profile", 2)
+    await eventually(lambda: database.system.profile.count_documents(reads) >= 3)
+    database.command("profile", 0)
+    polls = (now() - since).total_seconds() / POLL_SECONDS
+    assert database.system.profile.count_documents(reads) <= polls + 2
+
+    await followers.pop(0).aclose()
+    await rpc.finish(turn, "Hello")
+    for events in followers:
+        assert [event.text async for event in events] == ["Hello", ""]
+
+
+async def test_a_turn_gets_the_users_and_the_conversations_instructions(rpc):
+    await rpc.call("UpdateUser", instructions="Be brief.")
+    await rpc.call("UpdateConversation", instructions=" In French.\n")
+    with pytest.raises(InvalidInput):
+        await rpc.call("UpdateConversation", instructions="x" * 20_001)
+    begun, read = await rpc.begin("Hi", switches={"model": "m"}), await rpc.call("ReadHistory")
+    for history in (begun.history, read.history):
+        assert history.user_instructions == "Be brief."
+        assert history.conversation_instructions == "In French."
+    assert read.switches.model == "m"

@@ -1,5 +1,9 @@
 """Ends the turns that Breeze 0.1 left running. All else that it wrote is read as it is."""
 
+from contextlib import suppress
+
+from pymongo.errors import OperationFailure
+
 from breeze.store.conversations import messages, order, versions
 from breeze.store.database import Database
 from breeze.store.turns.leases import INTERRUPTED
@@ -29,4 +33,6 @@ async def upgrade(database: Database) -> None:
             {"_id": reply["_id"]}, {"$set": ending, "$unset": {"open": "", "replaces": ""}}
         )
     await database.collection("withdrawnturns").drop()
-    await database.messages.drop_index("open_reply")
+    # Another store may have been first.
+    with suppress(OperationFailure):
+        await database.messages.drop_index("open_reply")

@@ -35,7 +35,7 @@ class _Watch:
         self._reading, self._change, self._read_at = asyncio.Lock(), asyncio.Event(), 0.0
 
     async def now(self) -> Document:
-        self._change.set()
+        self._replies.announce(self._query["_id"])
         async with self._reading:
             return await self._read()
 

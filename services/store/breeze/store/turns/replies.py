@@ -82,6 +82,10 @@ class Replies:
         """Is set when this store next writes to the reply."""
         return self._changes.setdefault(reply_id, asyncio.Event())
 
+    def announce(self, reply_id: ObjectId) -> None:
+        if change := self._changes.pop(reply_id, None):
+            change.set()
+
     async def save(self, holder: ObjectId, request: SaveReplyRequest) -> SaveReplyResponse:
         query = reply_in(holder, request.reply_id)
         mine = {**query, "writer": request.writer}
@@ -166,5 +170,4 @@ class Replies:
             await self._database.unjournaled_messages.update_one(
                 {"_id": reply["_id"], "status": {"$nin": RUNNING}}, {"$unset": {"openIn": ""}}
             )
-        if change := self._changes.pop(reply["_id"], None):
-            change.set()
+        self.announce(reply["_id"])
