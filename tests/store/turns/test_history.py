@@ -28,9 +28,11 @@ def write_as_mongoose(rpc, database, role, content):
     )
 
 
-async def test_skipped_bytes_stay_exact_through_any_mix_of_writers_edits_and_removals(
-    rpc, database
+@pytest.mark.parametrize("least_kept", [1, 10**9])
+async def test_a_history_stays_exact_through_any_mix_of_writers_edits_and_removals(
+    rpc, database, monkeypatch, least_kept
 ):
+    monkeypatch.setattr("breeze.store.turns.tails.LEAST_KEPT_BYTES", least_kept)
     rng = random.Random(0)
 
     def text():
@@ -43,11 +45,15 @@ async def test_skipped_bytes_stay_exact_through_any_mix_of_writers_edits_and_rem
 
         role = rng.choice(["user", "assistant", "tool"])
         questions = [n for n, m in enumerate(messages) if m.role == "user"][-3:]
-        step = rng.choice(["append", "mongoose", "turn", "turn", "edit", "regenerate", "remove"])
+        step = rng.choice(
+            ["append", "mongoose", "turn", "turn", "edit", "regenerate", "remove", "show"]
+        )
         if step == "append":
             await rpc.append(text(), role)
         elif step == "mongoose":
             write_as_mongoose(rpc, database, role, text())
+        elif step == "show" and (others := [each for m in messages for each in m.versions]):
+            await rpc.call("ShowMessage", message_id=rng.choice(others))
         elif step == "remove" and messages:
             await rpc.call("DeleteMessages", from_id=rng.choice(messages[-2:]).id)
         else:
@@ -116,3 +122,27 @@ async def test_a_giant_message_is_clipped_and_hides_nothing(rpc, letters):
     assert (clipped.content[:6], clipped.content[-4:]) == ("start ", " end")
     assert len(clipped.content.encode()) <= 5_000
     assert len(clipped.content.encode()) + clipped.omitted_bytes == len(giant.encode())
+
+
+async def test_a_long_history_is_read_once_and_again_when_it_has_changed(rpc, database):
+    async def examined():
+        messages, since = await rpc.messages(), now()
+        database.command("profile", 2)
+        read = await rpc.call("ReadHistory", history_bytes=10**6)
+        database.command("profile", 0)
+        assert actual(read.history) == expected(messages, 10**6)
+        assert [m.images for m in read.history.messages] == [m.images for m in messages]
+        calls = database.system.profile.find({"ts": {"$gte": since}})
+        return sum(each.get("docsExamined", 0) for each in calls)
+
+    await rpc.save(await rpc.begin("Hi", idempotency_key="k"), failure={"code": "model_failed"})
+    for number in range(60):
+        await rpc.append("x" * 1000, images=["photo"] * (number == 30))
+    await rpc.finish(await rpc.begin("More"), "Yes")
+    assert await examined() > 60
+    await rpc.finish(await rpc.begin("More"), "Yes")
+    write_as_mongoose(rpc, database, "user", "And more")
+    assert await examined() < 30
+
+    await rpc.finish(await rpc.begin("Hi", idempotency_key="k"), "A late answer")
+    assert await examined() > 60

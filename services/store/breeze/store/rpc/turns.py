@@ -7,8 +7,9 @@ from breeze.store.conversations import conversations, messages, versions
 from breeze.store.conversations.records import fields
 from breeze.store.database import Database
 from breeze.store.quota import Quota
-from breeze.store.turns import beginning, history
+from breeze.store.turns.beginning import Turns
 from breeze.store.turns.followers import Followers
+from breeze.store.turns.history import Histories
 from breeze.store.turns.replies import Replies, refusal
 from breeze.v1 import turns_pb2 as pb
 from breeze.v1.turns_pb2_grpc import TurnServiceServicer
@@ -19,13 +20,15 @@ class TurnService(TurnServiceServicer):
         self._db = database
         self._quota = quota
         self._replies = replies
+        self._histories = Histories(database)
+        self._turns = Turns(database, quota, self._histories, replies)
         self._followers = Followers(database, replies)
 
     async def BeginTurn(
         self, request: pb.BeginTurnRequest, context: Context
     ) -> pb.BeginTurnResponse:
         with self._db.available():
-            return await beginning.begin(self._db, self._quota, self._replies, request)
+            return await self._turns.begin(request)
 
     async def SaveReply(
         self, request: pb.SaveReplyRequest, context: Context
@@ -61,7 +64,7 @@ class TurnService(TurnServiceServicer):
         room = 0 if request.omit_images else MAX_BODY_BYTES
         with self._db.available():
             found = await versions.settled(self._db, request.user_id, request.conversation_id)
-            tail = await history.tail(self._db, found, request.history_bytes, image_bytes=room)
+            tail = await self._histories.tail(found, request.history_bytes, image_bytes=room)
             reply = await messages.last(self._db, found["_id"], {"role": "assistant"}) or {}
         return pb.ReadHistoryResponse(
             history=tail.history, switches=fields(reply.get("switches", {}))

@@ -17,7 +17,8 @@ from breeze.store.database import Database, Document
 from breeze.store.documents import ATTEMPTS, contended, not_found, object_id
 from breeze.store.files import blobs
 from breeze.store.quota import Quota
-from breeze.store.turns import history, questions
+from breeze.store.turns import questions
+from breeze.store.turns.history import Histories
 from breeze.store.turns.questions import Asked, Changed
 from breeze.store.turns.replies import RUNNING, STATE, Replies
 from breeze.v1.chat_pb2 import Switches
@@ -28,21 +29,30 @@ _DUPLICATE_KEY = 11000
 _SEARCH = {"webSearch", "alwaysSearch"}
 
 
-async def begin(
-    database: Database, quota: Quota, replies: Replies, request: BeginTurnRequest
-) -> BeginTurnResponse:
-    text, images = request.message, list(request.images)
-    body = {"content": [text], "images": images, "modelImages": list(request.model_images)}
-    asked = Asked(body, attachments.file_ids(request.files))
-    holder = object_id(request.conversation_id, "conversation")
-    what = [request.from_id.strip().lower(), text, *images, *map(str, asked.files)]
-    key = await messages.request_key("turn", holder, request.idempotency_key, what)
-    async with database.lock(holder):
-        for _ in range(ATTEMPTS):
-            found = await versions.settled(database, request.user_id, request.conversation_id)
-            with suppress(Changed):
-                return await _Attempt(database, quota, replies, request, found, key).run(asked)
-    raise contended()
+@dataclass
+class Turns:
+    database: Database
+    quota: Quota
+    histories: Histories
+    replies: Replies
+
+    async def begin(self, request: BeginTurnRequest) -> BeginTurnResponse:
+        text, images = request.message, list(request.images)
+        body = {"content": [text], "images": images, "modelImages": list(request.model_images)}
+        asked = Asked(body, attachments.file_ids(request.files))
+        holder = object_id(request.conversation_id, "conversation")
+        what = [request.from_id.strip().lower(), text, *images, *map(str, asked.files)]
+        key = await messages.request_key("turn", holder, request.idempotency_key, what)
+        async with self.database.lock(holder):
+            for _ in range(ATTEMPTS):
+                found = await versions.settled(
+                    self.database, request.user_id, request.conversation_id
+                )
+                with suppress(Changed):
+                    return await _Attempt(
+                        self.database, self.quota, self.histories, self.replies, request, found, key
+                    ).run(asked)
+        raise contended()
 
 
 def _abandoned(reply: Document, take_over: bool) -> bool:
@@ -61,6 +71,7 @@ def _hidden(message: Document, parent: Document | None) -> Document:
 class _Attempt:
     database: Database
     quota: Quota
+    histories: Histories
     replies: Replies
     request: BeginTurnRequest
     conversation: Document
@@ -76,7 +87,7 @@ class _Attempt:
         wanted = 0 if request.from_id or request.follow_only else request.history_bytes
         found, end = await asyncio.gather(
             self.database.messages.find(rivals, STATE).to_list(),
-            history.tail(self.database, self.conversation, wanted),
+            self.histories.tail(self.conversation, wanted),
         )
         for other in found:
             if "openIn" in other and other["status"] not in RUNNING:
@@ -152,10 +163,9 @@ class _Attempt:
         self, question: Document, fork: Document | None, reply: Document
     ) -> tuple[BeginTurnResponse, int]:
         """A stored question with its history, and its position."""
-        asks = await history.question(self.database, self.conversation, question)
+        asks = await self.histories.question(self.conversation, question)
         asks.switches.CopyFrom(Switches(**fields(reply.get("switches", {}))))
-        before = await history.tail(
-            self.database,
+        before = await self.histories.tail(
             self.conversation,
             self.request.history_bytes,
             order.through(fork),
