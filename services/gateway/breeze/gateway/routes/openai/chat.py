@@ -22,6 +22,7 @@ from breeze.gateway.routes.questions import Count, HistoryMessage, chat_key
 routes = Routes()
 
 WHOLE_TURN = "breeze"
+_INSTRUCTING = ("system", "developer")
 
 
 class ImageUrl(Struct):
@@ -106,8 +107,7 @@ async def create_chat_completion(
 
 
 def _whole_turn(body: ChatRequest, document: dict[str, Any]) -> CompletionRequest:
-    instructions = [each for each in body.messages if each.role in ("system", "developer")]
-    said = [each for each in body.messages if each.role not in ("system", "developer")]
+    said = [each for each in body.messages if each.role not in _INSTRUCTING]
     unmet = [name for name in ("tools", "functions", "stop", "logprobs") if document.get(name)]
     if unmet or document.get("n") not in (None, 1):
         raise InvalidInput(
@@ -119,11 +119,12 @@ def _whole_turn(body: ChatRequest, document: dict[str, Any]) -> CompletionReques
         raise InvalidInput("invalid_field", "The last of messages must be the user's.")
     if any(part.type not in ("text", "image_url") for each in said for part in each.parts):
         raise InvalidInput("invalid_field", "A part of a message must be text or image_url.")
+    history = [HistoryMessage("system", m.text) for m in body.messages if m.role in _INSTRUCTING]
     return CompletionRequest(
         message=said[-1].text,
         # A history holds no images, so the newest ones go with the question.
         images=next((each.images for each in reversed(said) if each.images), None),
-        history=[HistoryMessage(each.role, each.text) for each in (*instructions, *said[:-1])],
+        history=history + [HistoryMessage(each.role, each.text) for each in said[:-1]],
         thinking=body.reasoning_effort not in (None, "none"),
         genui="off",
         temperature=body.temperature,
