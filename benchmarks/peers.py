@@ -46,14 +46,14 @@ def _install(folder: Path, *commands: list[object]) -> None:
         (folder / ".complete").touch()
 
 
-def _python_program(name: str, requirement: str) -> Path:
-    """In an environment of its own."""
+def python_program(name: str, requirement: str, *options: object) -> Path:
+    """In an environment of its own. `options` are for `uv pip install`."""
     folder = CACHE / "peers" / f"{name}-{requirement.partition('==')[2].rstrip('.*')}"
     uv = ROOT / ".tools/bin/uv"
     _install(
         folder,
         [uv, "venv", "--quiet", "--clear", "--python", sys.executable, folder],
-        [uv, "pip", "install", "--quiet", "--python", folder / "bin/python", requirement],
+        [uv, "pip", "install", "--quiet", "--python", folder / "bin/python", *options, requirement],
     )
     return folder / "bin" / name
 
@@ -80,7 +80,7 @@ async def breeze_v1(stack: Stack, model: Process) -> Relay:
 async def smg(stack: Stack, model: Process) -> Relay:
     port = free_port()
     command = [
-        *(_python_program("smg", SMG), "launch", "--host", "127.0.0.1", "--port", port),
+        *(python_program("smg", SMG), "launch", "--host", "127.0.0.1", "--port", port),
         *("--backend", "openai", "--worker-urls", f"http://{model.address}"),
         *("--prometheus-host", "127.0.0.1", "--prometheus-port", free_port()),
         *("--disable-health-check", "--history-backend", "none"),
@@ -116,7 +116,7 @@ async def portkey(stack: Stack, model: Process) -> Relay:
 
 
 async def litellm(stack: Stack, model: Process) -> Relay:
-    program, port = _python_program("litellm", LITELLM), free_port()
+    program, port = python_program("litellm", LITELLM), free_port()
     route = {
         "model": f"openai/{DEFAULT_MODEL}",
         "api_base": f"http://{model.address}/v1",

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, IPvAnyNetwork, model_validator
+from pydantic import AliasChoices, Field, IPvAnyNetwork, model_validator
 
 from breeze.common.roles import Role
 from breeze.common.settings import (
@@ -35,7 +35,10 @@ class ModelSettings(Settings):
     model_default: str = "phi4-mini:3.8b"
     model_thinking: str = "qwen3:8b"
     model_evidence: str = "qwen2.5:7b"
-    model_genui: str = "qwen3-vl:8b-instruct"
+    # The second name is the FastAPI backend's.
+    model_genui: str = Field(
+        "qwen3-vl:8b-instruct", validation_alias=AliasChoices("model_genui", "ui_model_name")
+    )
     model_vision: str = "qwen3-vl:8b-instruct"
     model_acquire: str = "qwen2.5:7b"
     model_summarize: str = "phi4-mini:3.8b"
