@@ -2,9 +2,9 @@
 
 import io
 
-from bson import ObjectId
+import pymongo
 
-from tests.fakes.store import Account
+from tests.fakes.store import Account, add_user
 
 
 class Owner(Account):
@@ -14,7 +14,8 @@ class Owner(Account):
         replica = await stack.orchestrator(ollama, store_target=store.address, **settings)
         client = await stack.gateway(replica, store_target=store.address)
         client.store, client.orchestrator = store, replica
-        return cls(client, str(ObjectId()))
+        with pymongo.MongoClient(uri) as mongo:
+            return cls(client, add_user(mongo.get_default_database()))
 
     async def send(self, name, data, **options):
         body = io.BytesIO(data.encode() if isinstance(data, str) else data)

@@ -6,6 +6,9 @@ from collections.abc import Sequence
 from breeze.common.errors import Unauthenticated
 from breeze.common.people import PERSONAL_KEY_PREFIX, not_for_personal_keys
 
+# Files need an owner. For `breeze chat` with the service key it is this id, which is no account's.
+TERMINAL_USER = b"breeze chat.".hex()
+
 
 def _is_one_of(given: str, keys: Sequence[str]) -> bool:
     offered = given.strip().encode()

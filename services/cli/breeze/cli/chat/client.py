@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 
 from breeze.cli.errors import CommandError
 from breeze.cli.gateway_calls import call_gateway, said
+from breeze.common.keys import TERMINAL_USER
 from breeze.common.limits import MAX_BODY_BYTES, MAX_FILE_BYTES
 
 Event = dict[str, Any]
@@ -20,9 +21,6 @@ Event = dict[str, Any]
 _SILENCE_SECONDS = 60
 _UPLOAD_SECONDS = 600
 _MAX_IMAGE_BYTES = MAX_BODY_BYTES * 3 // 4
-# Files need an owner. A personal key brings its own; with the service key it is this id, which
-# is no account's.
-_FILES_OWNER = b"breeze chat.".hex()
 
 
 def attachment(name: str) -> str:
@@ -54,7 +52,7 @@ class Gateway:
 
     def upload(self, name: str) -> dict[str, Any]:
         data = _read(name, MAX_FILE_BYTES)
-        self._headers["X-User-Id"] = _FILES_OWNER
+        self._headers["X-User-Id"] = TERMINAL_USER
         query = urlencode({"name": Path(name).name}, errors="replace")
         kind = "application/octet-stream"
         with self._call("POST", f"/files?{query}", data, kind, _UPLOAD_SECONDS) as response:

@@ -46,9 +46,7 @@ class Embeddings:
             task = self._tasks[held.file.id] = asyncio.create_task(self._fill(held))
             task.add_done_callback(lambda _: self._tasks.pop(held.file.id))
 
-    async def similarity(
-        self, files: Sequence[Held], question: str, embed: Embed | None
-    ) -> Vectors | None:
+    async def similarity(self, files: Sequence[Held], question: str) -> Vectors | None:
         """Of every passage of `files` in turn. None where words alone must do for now."""
         for held in files:
             self.start(held)
@@ -58,7 +56,7 @@ class Embeddings:
             return None
         try:
             async with asyncio.timeout(WAIT_SECONDS):
-                (asked,) = await vectors_of([question[-1000:]], embed or self._embed, files[0].user)
+                (asked,) = await vectors_of([question[-1000:]], self._embed, files[0].user)
         except (BreezeError, TimeoutError) as error:
             log.warning("A question could not be embedded", extra={"reason": str(error)})
             return None

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.files.embeddings import Embed
 from breeze.orchestrator.files.library import Held
 from breeze.orchestrator.files.parts import ranges
 from breeze.orchestrator.prompts.evidence import CLOSING, OPENING
@@ -37,8 +36,6 @@ class Reader:
     sees: bool
     # Takes a text, images and the most tokens to write.
     ask: Callable[[str, Sequence[str], int], Awaitable[str]]
-    # Embeds in the turn's own slot.
-    embed: Embed | None = None
 
 
 @dataclass

@@ -121,7 +121,7 @@ class Showing:
         if partly or (bearing and (self.unread or not reading.asks_for_summary(self.question))):
             near = None
             if self.embeddings:
-                near = await self.embeddings.similarity(files, self.question, self.reader.embed)
+                near = await self.embeddings.similarity(files, self.question)
             self.shown.excerpts = await asyncio.to_thread(
                 choosing.excerpts, files, scores, self.previous, near
             )
