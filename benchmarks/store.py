@@ -1,6 +1,7 @@
 """The store at 200,000 and 2,000,000 messages, and what storing a turn adds to its first token.
 
-The first run fills `.cache/bench/mongodb`, which takes a few minutes and 1 GB.
+The first run fills `.cache/bench/mongodb`, which takes a few minutes and 1 GB. For a quick run,
+give `--sizes 130000 200000`.
 """
 
 import argparse
@@ -66,10 +67,12 @@ def scan_ms(database: Database, word: str) -> float:
     return median(times)
 
 
-async def reads(stack: Stack, mongod: Mongod, client: MongoClient, report: Report) -> None:
+async def reads(
+    stack: Stack, mongod: Mongod, client: MongoClient, report: Report, sizes: list[int]
+) -> None:
     """Through the gateway. The sizes take turns, after a round that warms MongoDB's cache."""
     sides = []
-    for size in SIZES:
+    for size in sizes:
         database = client[f"messages_{size}"]
         store = await stack.store(mongod.uri(database.name), process=True)
         gateway = await stack.gateway(process=True, store_target=store.address)
@@ -94,14 +97,19 @@ async def reads(stack: Stack, mongod: Mongod, client: MongoClient, report: Repor
                 exchange = await send(connection, data)
                 times[kind, name, size, round_ == 0].append((exchange.ended - exchange.sent) * 1000)
     for kind, name in dict.fromkeys(key[:2] for key in times):
-        small, large = (median(times[kind, name, size, False]) for size in SIZES)
-        cold = median(times[kind, name, SIZES[1], True])
-        row = {"ms_200k": small, "ms_2m": large, "ratio": large / small, "first_round_ms_2m": cold}
+        small, large = (median(times[kind, name, size, False]) for size in sizes)
+        cold = median(times[kind, name, sizes[1], True])
+        row = {
+            "ms_small": small,
+            "ms_large": large,
+            "ratio": large / small,
+            "first_round_ms_large": cold,
+        }
         report.add(part="reads", user=kind, call=name, **row)
     for name, word in (("search_rare", RARE_WORD), ("search_common", COMMON_WORD)):
-        scan = await asyncio.to_thread(scan_ms, client[f"messages_{SIZES[0]}"], word)
-        ours = median(times["ordinary", name, SIZES[0], False])
-        report.add(part="scan", call=name, scan_ms_200k=scan, times_faster=scan / ours)
+        scan = await asyncio.to_thread(scan_ms, client[f"messages_{sizes[0]}"], word)
+        ours = median(times["ordinary", name, sizes[0], False])
+        report.add(part="scan", call=name, scan_ms_small=scan, times_faster=scan / ours)
 
 
 def fill(database: Database, conversation: str, texts: list[str]) -> None:
@@ -114,13 +122,12 @@ def fill(database: Database, conversation: str, texts: list[str]) -> None:
 
 
 async def turns(
-    stack: Stack, mongod: Mongod, client: MongoClient, report: Report, window: int, count: int
+    stack: Stack, mongod: Mongod, database: Database, report: Report, window: int, count: int
 ) -> None:
     """Stored turns alternate with `/completion`, which is sent the end of the same conversation.
 
     That is once its last 20 messages, and once enough to fill the window, as a stored turn does.
     """
-    database = client[f"messages_{SIZES[1]}"]
     store = await stack.store(mongod.uri(database.name), process=True)
     model = await start_model(stack, "--window", window)
     breeze = await start_breeze(stack, [model], store_target=store.address)
@@ -168,15 +175,16 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
     report = Report("store" if options.parts == list(PARTS) else "store-partial")
     mongod = outer.enter_context(Mongod(RESULTS / "mongodb", cache_gb=2))
     client = outer.enter_context(MongoClient(mongod.uri(), journal=True))
-    for size in SIZES:
+    for size in options.sizes:
         await asyncio.to_thread(store_data.seed, client[f"messages_{size}"], size)
     if "reads" in options.parts:
         async with Stack(outer.folder) as stack:
-            await reads(stack, mongod, client, report)
+            await reads(stack, mongod, client, report, options.sizes)
     if "turns" in options.parts:
         for window in options.windows:
             async with Stack(outer.folder) as stack:
-                await turns(stack, mongod, client, report, window, options.turns)
+                database = client[f"messages_{options.sizes[1]}"]
+                await turns(stack, mongod, database, report, window, options.turns)
     # Spares the next run a replay of the journal.
     client.admin.command("fsync")
 
@@ -184,6 +192,7 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="*", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--sizes", nargs=2, type=int, default=SIZES)
     parser.add_argument("--windows", nargs="+", type=int, default=[4096, 32768])
     parser.add_argument("--turns", type=int, default=100)
     run(partial(main, parser.parse_args()))

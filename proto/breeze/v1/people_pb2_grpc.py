@@ -132,7 +132,7 @@ class AccountServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def CreateKey(self, request, context):
-        """The key is in this answer only. OUT_OF_RANGE past 100 keys.
+        """The key is in this answer only. ABORTED past 100 keys.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

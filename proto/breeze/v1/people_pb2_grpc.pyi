@@ -49,7 +49,7 @@ class AccountServiceStub:
     DeleteSession: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeleteSessionRequest, _people_pb2.DeleteSessionResponse]
     """Logs out. Harmless to repeat."""
     CreateKey: _grpc.UnaryUnaryMultiCallable[_people_pb2.CreateKeyRequest, _people_pb2.CreateKeyResponse]
-    """The key is in this answer only. OUT_OF_RANGE past 100 keys."""
+    """The key is in this answer only. ABORTED past 100 keys."""
     ListKeys: _grpc.UnaryUnaryMultiCallable[_people_pb2.ListKeysRequest, _people_pb2.ListKeysResponse]
     DeleteKey: _grpc.UnaryUnaryMultiCallable[_people_pb2.DeleteKeyRequest, _people_pb2.DeleteKeyResponse]
     GetUsage: _grpc.UnaryUnaryMultiCallable[_people_pb2.GetUsageRequest, _people_pb2.GetUsageResponse]
@@ -76,7 +76,7 @@ class AccountServiceAsyncStub(AccountServiceStub):
     DeleteSession: _aio.UnaryUnaryMultiCallable[_people_pb2.DeleteSessionRequest, _people_pb2.DeleteSessionResponse]  # type: ignore[assignment]
     """Logs out. Harmless to repeat."""
     CreateKey: _aio.UnaryUnaryMultiCallable[_people_pb2.CreateKeyRequest, _people_pb2.CreateKeyResponse]  # type: ignore[assignment]
-    """The key is in this answer only. OUT_OF_RANGE past 100 keys."""
+    """The key is in this answer only. ABORTED past 100 keys."""
     ListKeys: _aio.UnaryUnaryMultiCallable[_people_pb2.ListKeysRequest, _people_pb2.ListKeysResponse]  # type: ignore[assignment]
     DeleteKey: _aio.UnaryUnaryMultiCallable[_people_pb2.DeleteKeyRequest, _people_pb2.DeleteKeyResponse]  # type: ignore[assignment]
     GetUsage: _aio.UnaryUnaryMultiCallable[_people_pb2.GetUsageRequest, _people_pb2.GetUsageResponse]  # type: ignore[assignment]
@@ -136,7 +136,7 @@ class AccountServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _people_pb2.CreateKeyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_people_pb2.CreateKeyResponse, _abc.Awaitable[_people_pb2.CreateKeyResponse]]:
-        """The key is in this answer only. OUT_OF_RANGE past 100 keys."""
+        """The key is in this answer only. ABORTED past 100 keys."""
 
     @_abc_1.abstractmethod
     def ListKeys(

@@ -7,6 +7,7 @@ import pytest
 from bson import ObjectId
 
 from breeze.common.errors import Conflict, InvalidInput, NotFound
+from breeze.common.keys import TERMINAL_USER
 from breeze.store.documents import now
 from tests.fakes.client import eventually
 from tests.fakes.store import StoreRpc, add_user
@@ -173,3 +174,13 @@ async def test_export_and_erasure_cover_files_and_every_version(rpc, database):
     theirs = {"$or": [{key: ids} for key in ("_id", "user", "conversationId", "hiddenIn")]}
     for name in ("conversations", "chatmessages", "files", "messagechunks"):
         assert database[name].count_documents(theirs) == 0
+
+
+async def test_only_an_account_or_the_terminal_stores_files(store):
+    async with (
+        StoreRpc(store, str(ObjectId())) as nobody,
+        StoreRpc(store, TERMINAL_USER) as terminal,
+    ):
+        with pytest.raises(NotFound):
+            await nobody.put(content=b"x")
+        assert await terminal.read(await terminal.put(content=b"x")) == b"x"

@@ -101,8 +101,8 @@ async def test_history_has_the_models_images_and_the_list_has_the_users(rpc):
         ([], False),
     ]
     assert (await rpc.messages())[1].images == ["big"]
-    read = await rpc.call("ReadHistory", history_bytes=1000, omit_images=True)
-    assert not any(message.images for message in read.history.messages)
+    read = await rpc.call("ReadHistory", history_bytes=1000)
+    assert read.history.messages[:3] == history[:]
 
 
 async def test_only_the_newest_8_images_are_read_and_the_others_are_counted(rpc):

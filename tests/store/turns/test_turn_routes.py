@@ -7,6 +7,7 @@ from PIL import Image
 from tests.fakes.client import eventually
 from tests.fakes.pictures import noise
 from tests.fakes.replies import DEFAULT_TEXT, DEFAULT_TITLE, Gate
+from tests.fakes.search import result
 from tests.fakes.store import Account, add_user
 
 TOKENS = [f"w{number} " for number in range(200)]
@@ -270,3 +271,20 @@ async def test_a_fault_while_a_turn_begins_gives_its_place_back(
         patch.setattr("breeze.orchestrator.turns.store_client.StoreClient.call", None)
         (await account.request("POST", "/turns", {"message": "Hi"})).refusal(500)
     assert (await account.chat()).done
+
+
+async def test_a_searched_reply_that_is_cut_off_keeps_its_sources(
+    stack, ollama, searxng, store, database
+):
+    searxng.results = {"rain": [result(1, "Rain is expected over the whole coast. " * 100)]}
+    orchestrator = await stack.orchestrator(ollama, store_target=store.address, **searxng.settings)
+    client = await stack.gateway(orchestrator, store_target=store.address)
+    account = Account(client, add_user(database))
+    await account.new_conversation(title="Chosen")
+    ollama.script("acquire", tool_calls=[("web_search", {"query": "rain"})])
+    ollama.script("answer", ["Yes [1]", ", and"], finish=None)
+    assert (await account.chat("Will it rain today?")).error
+
+    _, reply = await account.messages()
+    assert (reply["status"], reply["usage"]["completionTokens"] > 0) == ("failed", True)
+    assert [source["url"] for source in reply["sources"]] == [searxng.results["rain"][0]["url"]]

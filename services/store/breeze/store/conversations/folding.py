@@ -36,6 +36,8 @@ class Folding:
                 self._forms[folded] += character
 
     def fold(self, text: str) -> str:
+        if text.isascii():
+            return text.lower()
         return "".join(piece.translate(self._table) for piece in slices(text))
 
     def place(self, text: str, count: int) -> int:

@@ -38,10 +38,13 @@ class Words:
     folding: Folding
     folded: list[str]
 
+    def are_in(self, folded: str) -> bool:
+        return all(map(folded.__contains__, self.folded))
+
     def snippet(self, text: str) -> Document | None:
         """None unless every word occurs."""
         folded, first = self.folding.fold(text), self.folded[0]
-        if not all(word in folded for word in self.folded):
+        if not self.are_in(folded):
             return None
         at = folded.index(first)
         start, end = (self.folding.place(text, count) for count in (at, at + len(first) - 1))
@@ -62,7 +65,7 @@ def _titles(found: list[Document], words: Words, token: str) -> list[Document]:
     places = [
         {**each, "createdAt": times(each)["updated_at"].replace(tzinfo=None), "found": each}
         for each in found
-        if words.snippet(each.get("title") or "")
+        if words.are_in(words.folding.fold(each.get("title") or ""))
     ]
     if token:
         last = order.rank(order.read_place(token))

@@ -10,6 +10,7 @@ from google.protobuf.json_format import MessageToDict
 from pymongo.errors import PyMongoError
 
 from breeze.common.errors import InvalidInput
+from breeze.common.keys import TERMINAL_USER
 from breeze.store.database import Database, Document
 from breeze.store.documents import not_found, now, user_id
 from breeze.store.files import blobs, files
@@ -49,7 +50,7 @@ async def _new(database: Database, user: ObjectId, request: PutFileRequest) -> D
     given = request.file
     if not 0 < len(given.name) <= MAX_NAME_CHARACTERS:
         raise _invalid(f"A file's name has 1 to {MAX_NAME_CHARACTERS:,} characters.")
-    if not await database.users.find_one(user, {"_id": 1}):
+    if str(user) != TERMINAL_USER and not await database.users.find_one(user, {"_id": 1}):
         raise not_found("user")
     file = {
         "user": user,

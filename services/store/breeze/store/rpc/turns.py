@@ -1,7 +1,6 @@
 """`breeze.v1.TurnService`."""
 
 from breeze.common.errors import NotFound
-from breeze.common.limits import MAX_BODY_BYTES
 from breeze.common.server import Context
 from breeze.store.conversations import conversations, messages, versions
 from breeze.store.conversations.records import fields
@@ -61,10 +60,9 @@ class TurnService(TurnServiceServicer):
     async def ReadHistory(
         self, request: pb.ReadHistoryRequest, context: Context
     ) -> pb.ReadHistoryResponse:
-        room = 0 if request.omit_images else MAX_BODY_BYTES
         with self._db.available():
             found = await versions.settled(self._db, request.user_id, request.conversation_id)
-            tail = await self._histories.tail(found, request.history_bytes, image_bytes=room)
+            tail = await self._histories.tail(found, request.history_bytes)
             reply = await messages.last(self._db, found["_id"], {"role": "assistant"}) or {}
         return pb.ReadHistoryResponse(
             history=tail.history, switches=fields(reply.get("switches", {}))

@@ -106,6 +106,9 @@ class Replies:
         changes: Document = {key: {"$literal": value} for key, value in _outcome(request).items()}
         if request.HasField("done"):
             changes["failure"] = "$$REMOVE"
+        if "status" in changes:
+            # A hidden reply stays open until it is settled, since it may have to be shown.
+            changes["openIn"] = {"$cond": ["$hiddenIn", "$openIn", "$$REMOVE"]}
         no_gap: list[Document] = []
         for field, offset, text in (
             ("content", request.content_offset, request.content),
