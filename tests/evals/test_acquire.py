@@ -36,10 +36,14 @@ async def test_a_model_that_always_searches_is_scored_as_such(
 
     table = capsys.readouterr().out
     assert "| | qwen2.5:7b, tools | qwen2.5:7b, schema |" in table
-    assert "| Whole decision right | 20/64 | 24/64 |" in table
-    assert "| Search when needed | 25/25 | 0/25 |" in table
-    assert "| Search when not needed | 39/39 | 0/39 |" in table
-    assert json.loads(saved.read_text().splitlines()[0])["decision"]["queries"] == ["news"]
+    records = list(map(json.loads, saved.read_text().splitlines()))
+    gated = sum(record["gated"] for record in records) // 2
+    assert 10 < gated < 28
+    assert f"| Whole decision right | {21 + gated}/80 | 28/80 |" in table
+    assert "| Search when needed | 26/26 | 0/26 |" in table
+    assert f"| Search when not needed | {54 - gated}/54 | 0/54 |" in table
+    assert "| Tool when needed | 0/11 | 0/11 |" in table
+    assert records[24]["decision"]["queries"] == ["news"]
 
 
 async def test_a_model_without_tools_is_still_scored_on_the_schema(stack, monkeypatch, capsys):

@@ -26,7 +26,7 @@ def offered(call):
 
 
 def used(reply):
-    return [(use["name"], use["arguments"], use["ok"]) for use in reply.done["tools"]]
+    return [(use["name"], use["arguments"], use["ok"]) for use in reply.done.get("tools", ())]
 
 
 @pytest.mark.parametrize("company", ["stdio", "http"], indirect=True)
