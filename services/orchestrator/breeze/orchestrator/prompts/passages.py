@@ -61,7 +61,7 @@ class Index:
     def passage(self, number: int) -> Passage:
         return Passage(*self.rows[number, :3].tolist())
 
-    def match(self, question: str) -> tuple[Scores, NDArray[np.bool_]]:
+    def match(self, question: str, enough: float = 0.3) -> tuple[Scores, NDArray[np.bool_]]:
         """Each passage's BM25 score, and whether it has enough of the question to bear on it."""
         asked = np.array(Terms().asked(question), np.uint32)
         scores, weights, rare = np.zeros((3, len(self)))
@@ -84,7 +84,7 @@ class Index:
                 weights[having] += weight
                 whole += weight
             rare[having] += len(having) <= max(3, len(self) // 20)
-        return scores, (weights > 0.3 * whole) | ((rare >= 2) & (weights > 0.1 * whole))
+        return scores, (weights > enough * whole) | ((rare >= 2) & (weights > 0.1 * whole))
 
 
 def ranked(scores: Scores, similarity: Vectors | None = None) -> NDArray[np.intp]:
@@ -128,7 +128,8 @@ class Picker:
                 cut = known[hash(text)] = _cut(text, SHORT_PASSAGE_BYTES, terms)
                 self._bytes += 250 + sum(map(len, cut))
         index = Index.join([known[hash(text)] for text in texts])
-        scores, bearing = index.match(question)
+        # A question to a chat's past has few words, and often only one of them names the subject.
+        scores, bearing = index.match(question, enough=0.17)
         numbers = np.flatnonzero(bearing & (scores >= 0.4 * scores.max(initial=0)))
         best = numbers[np.argsort(scores[numbers], kind="stable")[::-1][:limit]]
         return [index.passage(number) for number in best]

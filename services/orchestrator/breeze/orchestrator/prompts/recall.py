@@ -17,6 +17,8 @@ BARE_CHARACTERS = 24
 CANDIDATES = 32
 # Those that are shown anyway count too, so a subject that is all over the chat costs no tokens.
 MOST_MATCHES = 8
+# One word in common with a longer question is often chance, and every token adds to the wait.
+MOST_WEAK_MATCHES = 2
 LABEL_TOKENS = 6
 
 _SENTENCE = re.compile(r".+?(?:[.?!]\s+|[。？！\n]\s*|\Z)", re.DOTALL)
@@ -77,11 +79,13 @@ def _matches(texts: Sequence[str], question: str, picker: Picker) -> list[tuple[
     """Each with its best sentence. Sentences that have the same words of the question take turns
     with those that have others, since no one knows which words are the subject."""
     terms, seen, ranked = Terms(), Counter[frozenset[int]](), []
-    asked = frozenset(terms.asked(question))
+    asked, weak = frozenset(terms.asked(question)), 0
     for passage in picker.bearing_on(texts, question, CANDIDATES):
         sentences = _SENTENCE.finditer(texts[passage.page], passage.start, passage.end)
         scored = ((asked.intersection(terms.of(each[0])), each.span()) for each in sentences)
         words, span = max(scored, key=lambda each: len(each[0]))
+        if len(words) <= 1 < len(asked) - 1 and (weak := weak + 1) > MOST_WEAK_MATCHES:
+            continue
         ranked.append((seen[words] - len(words), passage, Passage(passage.page, *span)))
         seen[words] += 1
     ranked.sort(key=lambda each: each[0])

@@ -29,7 +29,8 @@ _COMMON = """
     when where which who whose why will with would yes you your
     aber als auch auf aus bei bitte danke das dass dem den der des die du ein eine einem einen einer
     es fur hat habe ich im ist kann mein meine mich mir mit nicht oder sich sie sind und von wann
-    war warum welche wer wie wir wo zu zum zur
+    war warum welche welchem welchen welcher welches wer wie wir wo zu zum zur
+    darf dir meinem meinen meiner meines muss noch nochmal soll uber uns unser unsere viel
     au avec ce cette comment dans de elle en est et il je l la le les ma merci mes mon ne nous ou
     par pas pour qu quand que quel quelle qui quoi sont sur tu un une vous
     al como con cual cuando del donde el esta este gracias las lo los mi para por se su una y yo
