@@ -29,7 +29,7 @@ TEMPLATE = (
 
 @pytest.fixture(scope="module")
 def tool_model(real_ollama):
-    parameters = {"temperature": 0, "num_predict": 40}
+    parameters = {"temperature": 0, "stop": [".", "<|im_end|>"]}
     return real_ollama.derive("calls-weather", template=TEMPLATE, parameters=parameters)
 
 
@@ -58,7 +58,7 @@ async def test_the_sdk_for_python(client, real_ollama, tool_model):
         (call,) = called.choices[0].message.tool_calls
         assert json.loads(call.function.arguments) == {"city": "Oslo"}
 
-        with pytest.raises(openai.BadRequestError, match="context_length_exceeded"):
+        with pytest.raises(openai.BadRequestError, match="maximum context length"):
             await chat.create(model=real_ollama.model, messages=asked * 600)
 
         texts = ["A cat sleeps.", "A kitten naps.", "Interest rates rose."]
