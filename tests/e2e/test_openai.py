@@ -77,9 +77,9 @@ async def test_the_sdk_for_node(client, real_ollama, tool_model):
     assert len(got["embedding"]) == 384
 
 
-@pytest.mark.parametrize("options", [[], ["--no-stream"]])
-async def test_llm(client, tool_model, tmp_path, options):
+async def test_llm(client, tool_model, tmp_path):
     question = ("What is the weather in Oslo?", "--functions", WEATHER, "--tools-debug")
-    ran = await llm(client, tmp_path, tool_model, *question, *options)
-    assert (ran.returncode, bool(ran.stdout.strip())) == (0, True), ran.stderr
-    assert "Rain in Oslo" in ran.stderr
+    for options in ([], ["--no-stream"]):
+        ran = await llm(client, tmp_path, tool_model, *question, *options)
+        assert (ran.returncode, bool(ran.stdout.strip())) == (0, True), ran.stderr
+        assert "Rain in Oslo" in ran.stderr
