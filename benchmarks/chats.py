@@ -24,6 +24,8 @@ QUIET_SECONDS = 0.6
 @dataclass
 class Turn:
     wait: float
+    # Of the model server during the wait. Other programs disturb it less than the clock.
+    cpu: float
     # For how long the model server worked while the user typed.
     typed: float
     done: dict[str, Any]
@@ -86,6 +88,7 @@ class Chat:
 
     async def ask(self, text: str, fields: dict[str, Any] = BARE) -> dict[str, Any]:
         url = f"http://{self.site.breeze.gateway.address}{self.path}/turns"
+        cpu = -cpu_seconds(self.server)
         headers, sent, first = {"X-API-Key": KEY, "X-User-Id": self.user}, time.monotonic(), None
         async with self.session.post(
             url, json={"message": text} | fields, headers=headers
@@ -94,8 +97,9 @@ class Chat:
                 event = json.loads(line)
                 if event.get("type", "error") == "error":
                     raise RuntimeError(event)
-                if event["type"] == "text" and event["content"]:
-                    first = first or time.monotonic()
+                if event["type"] == "text" and event["content"] and first is None:
+                    first = time.monotonic()
+                    cpu += cpu_seconds(self.server)
         if first is None:
             raise RuntimeError("The reply has no text.")
-        return {"wait": first - sent, "done": event}
+        return {"wait": first - sent, "cpu": cpu, "done": event}

@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import sys
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,11 +9,10 @@ from typing import Any
 
 import aiohttp
 
-from benchmarks.peers import _install
-from tests.fakes.processes import CACHE, ROOT, Process, Stack, free_port
+from benchmarks.peers import python_program
+from tests.fakes.processes import Process, Stack, free_port
 
 VERSION = "0.12.4"
-FOLDER = CACHE / "peers" / f"open-webui-{VERSION}"
 # Only its built-in embedding and speech models need these, which take several gigabytes.
 LEFT_OUT = ("torch", "sentence-transformers", "accelerate", "faster-whisper")
 OFFLINE = {
@@ -39,23 +37,17 @@ class OpenWebUi:
             return await response.json()
 
 
-def install() -> None:
-    uv = ROOT / ".tools/bin/uv"
+def install() -> Path:
     with tempfile.NamedTemporaryFile("w") as excludes:
         print(*LEFT_OUT, sep="\n", file=excludes, flush=True)
-        options = ["--quiet", "--python", FOLDER / "bin/python", "--excludes", excludes.name]
-        _install(
-            FOLDER,
-            [uv, "venv", "--quiet", "--clear", "--python", sys.executable, FOLDER],
-            [uv, "pip", "install", *options, f"open-webui=={VERSION}"],
-        )
+        return python_program("open-webui", f"open-webui=={VERSION}", "--excludes", excludes.name)
 
 
 async def start_open_webui(
     stack: Stack, server: Process, *, ollama: bool = True, **env: object
 ) -> OpenWebUi:
     """`server` is Ollama, or else speaks OpenAI's API. `env` holds further settings."""
-    await asyncio.to_thread(install)
+    program = await asyncio.to_thread(install)
     port, url = free_port(), f"http://{server.address}"
     settings = {
         "DATA_DIR": Path(tempfile.mkdtemp(dir=stack.folder)),
@@ -67,7 +59,7 @@ async def start_open_webui(
         "OPENAI_API_BASE_URL": f"{url}/v1",
         "OPENAI_API_KEY": "unused",
     }
-    command = [FOLDER / "bin/open-webui", "serve", "--host", "127.0.0.1", "--port", port]
+    command = [program, "serve", "--host", "127.0.0.1", "--port", port]
     process = await stack.program(command, port, OFFLINE | settings | env)
     session = await stack.enter_async_context(
         aiohttp.ClientSession(f"http://{process.address}", timeout=aiohttp.ClientTimeout(600))

@@ -8,6 +8,7 @@ import argparse
 import itertools
 import json
 import tempfile
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,12 +22,13 @@ from benchmarks.webui_chat import WebUiChat
 from tests.fakes.processes import Process, Stack
 from tests.fakes.real import MODELS, RealLlamaServer, RealOllama, install_models
 
-REPLY_TOKENS = 16
-SUGGESTION_TOKENS = 48
-# The window, and the tokens in a usual chat and in a long one, which is about to be cut.
+REPLY_TOKENS = 8
+SUGGESTION_TOKENS = 16
+# The window, and the tokens in a usual chat and in a long one. Ollama's is about to be cut.
 # The llama-server of conda-forge is built without vector instructions, and reads slowly.
-SIZES = {"ollama": (4096, 800, 2600), "llama-server": (2048, 400, 1200)}
-CASES = ("plain", "searched", "reopened", "three", "interrupted", "long_chat", "cut")
+SIZES = {"ollama": (3072, 800, 2400), "llama-server": (2048, 400, 1200)}
+CASES = ("plain", "reopened", "three", "searched", "interrupted", "long_chat", "cut")
+DEFAULT_CASES = {"ollama": CASES, "llama-server": ("reopened", "three", "long_chat")}
 # A model that was chosen for a role gets none of the starter model's exemptions.
 ROLES = ("default", "acquire", "evidence", "genui", "summarize")
 
@@ -44,7 +46,7 @@ async def start_server(stack: Stack, name: str, window: int) -> Process:
 
 
 async def breeze(
-    stack: Stack, server: Process, sizes: list[int], cases: list[str]
+    stack: Stack, server: Process, sizes: list[int], cases: Sequence[str]
 ) -> dict[str, float]:
     models = {f"model_{role}": server.model for role in ROLES}
     # Whole pages would only lengthen the turn that searches, which is not timed.
@@ -67,7 +69,7 @@ async def breeze(
 
 
 async def open_webui(
-    stack: Stack, server: Process, sizes: list[int], cases: list[str]
+    stack: Stack, server: Process, sizes: list[int], cases: Sequence[str]
 ) -> dict[str, float]:
     # A small model may never end its suggestions, which are not timed.
     brief = json.dumps({"max_tokens": SUGGESTION_TOKENS})
@@ -96,13 +98,14 @@ async def compare(
     outer: Stack, name: str, options: argparse.Namespace
 ) -> dict[str, dict[str, float]]:
     window, *sizes = SIZES[name]
+    cases = options.cases or DEFAULT_CASES[name]
     print(f"\n### {name}, with a window of {window} tokens")
     server, theirs = await start_server(outer, name, window), {}
     async with Stack(outer.folder) as stack:
-        ours = await breeze(stack, server, sizes, options.cases)
-    if options.peer and {"reopened", "long_chat"} & set(options.cases):
+        ours = await breeze(stack, server, sizes, cases)
+    if options.peer and {"reopened", "long_chat"} & set(cases):
         async with Stack(outer.folder) as stack:
-            theirs = await open_webui(stack, server, sizes, options.cases)
+            theirs = await open_webui(stack, server, sizes, cases)
         table.heading("Case", "Breeze (s)", "Open WebUI (s)", "Shorter by", "Goal")
         for case, wait in theirs.items():
             table.row(case, f"{ours[case]:.2f}", f"{wait:.2f}", f"{wait / ours[case]:.1f}x", "10x")
@@ -113,7 +116,7 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
     for name in options.servers:
         async with Stack(outer.folder) as stack:
             waits = await compare(stack, name, options)
-        if options.peer and set(options.cases) == set(CASES):
+        if options.peer and not options.cases:
             RESULTS.mkdir(parents=True, exist_ok=True)
             (RESULTS / f"wait-{name}.json").write_text(json.dumps(waits, indent=1))
 
@@ -121,7 +124,7 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--servers", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--cases", nargs="+", choices=CASES, default=CASES)
+    parser.add_argument("--cases", nargs="+", choices=CASES)
     parser.add_argument("--no-peer", dest="peer", action="store_false", help="leave out Open WebUI")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

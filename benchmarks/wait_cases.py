@@ -34,6 +34,7 @@ COLUMNS = (
     "Median wait (s)",
     "Of a warm turn",
     "Target",
+    "Model's CPU (s)",
     "Typing (s)",
     "",
 )
@@ -55,7 +56,8 @@ class Cases:
         wait, tokens = median(turn.wait for turn in turns), median(turn.tokens for turn in turns)
         self.waits[case] = wait
         times = wait / next(iter(self.waits.values()))
-        cells = (f"{wait:.2f}", f"{times:.1f}x", target, f"{max(t.typed for t in turns):.1f}")
+        cpu, typed = median(turn.cpu for turn in turns), max(turn.typed for turn in turns)
+        cells = (f"{wait:.2f}", f"{times:.1f}x", target, f"{cpu:.2f}", f"{typed:.1f}")
         table.row(case, len(turns), f"{tokens:.0f}", *cells, note)
 
     async def lone(self) -> None:
@@ -75,10 +77,10 @@ class Cases:
     async def searched(self) -> None:
         turns = []
         for text in SURE[:2]:
-            found = await self.chats[0].turn("Any news of the bridge?", {"web_search": "always"})
+            found = await self.chats[-1].turn("Any news of the bridge?", {"web_search": "always"})
             if not found.done["sources"]:
                 raise RuntimeError(f"The turn did not search: {found.done}")
-            turns.append(await self.chats[0].turn(text))
+            turns.append(await self.chats[-1].turn(text))
         self.add("The turn after a search", turns, "2x")
 
     async def reopened(self) -> None:
@@ -97,7 +99,7 @@ class Cases:
         ]
         self.add("Three users taking turns", turns, "1.5x")
         if isinstance(self.server, RealLlamaServer):
-            turns = [await chat.turn(text) for text in SURE[:2] for chat in self.chats]
+            turns = [await chat.turn(text) for chat, text in zip(self.chats, SURE, strict=True)]
             cached = min(turn.done["usage"].get("cached_tokens", 0) / turn.tokens for turn in turns)
             self.add(
                 "The same with no `prepare`", turns, "90% cached", f"at least {cached:.0%} cached"
@@ -107,7 +109,7 @@ class Cases:
         """New chats, which have no cache to lose. The other user's chat has never been read."""
         alone, behind, step = [], [], self.first.typed / self.first.tokens * STEP_TOKENS
         for text, share in zip(SURE, (0.25, 0.5, 0.75), strict=True):
-            mine, again, other = [await self.new_chat(size) for size in (0, 0, 4 * STEP_TOKENS)]
+            mine, again, other = [await self.new_chat(size) for size in (0, 0, 3 * STEP_TOKENS)]
             alone.append(await mine.turn(text))
             await other.prepare()
             await asyncio.sleep((1 + share) * step)
