@@ -64,12 +64,13 @@ async def test_large_images_are_stored_as_sent_and_shown_again(account, ollama):
     assert (first == again) is True
 
 
-async def test_a_giant_stored_message_is_kept_whole_and_left_out_of_prompts(account, ollama):
+async def test_a_giant_stored_message_is_kept_whole_and_shown_clipped(account, ollama):
     giant = "🥧 word " * 2_000_000
     saved = await account.append(giant, "assistant")
     assert (await account.chat(giant, genui="off")).error["code"] == "context_overflow"
     assert (await account.chat("Short?", genui="off")).warnings == ["history_trimmed"]
-    assert [m["content"] for m in ollama.seen("answer")[0].body["messages"][1:]] == ["Short?"]
+    clipped, question = (m["content"] for m in ollama.seen("answer")[0].body["messages"][1:])
+    assert (clipped[:6], len(clipped) < 20_000, question) == ("🥧 word", True, "Short?")
     assert ((await account.contents())[:2] == [giant, giant]) is True
     async with account.resume(saved["id"]) as stream:
         assert ((await stream.finish()).text == giant) is True
