@@ -72,6 +72,8 @@ class Reply:
     finish: str | None = "stop"
     # Drops the connection after the tokens, as a killed Ollama does.
     reset: bool = False
+    # Drops the connection before any answer.
+    unanswered: bool = False
     status: int = 200
     error: str = "llama runner process has terminated: exit status 2"
     # {n: gate} holds the reply once n tokens are out.

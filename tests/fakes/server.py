@@ -164,6 +164,8 @@ class FakeServer:
             return refusal
         scripted = self._scripts[call.kind]
         reply = scripted.popleft() if scripted else self.default(call)
+        if reply.unanswered:
+            request.transport.close()
         await self._load(model)
         if reply.status != 200:
             await self._pace(reply, 0)

@@ -116,3 +116,13 @@ async def test_cached_tokens_are_passed_on_where_they_are_reported(server, ollam
     ollama.script("answer", cached_tokens=cached)
     usage = (await streamed(server))[0].usage
     assert (usage.cached_tokens if usage.HasField("cached_tokens") else None) == cached
+
+
+async def test_a_connection_that_closes_before_any_answer_is_replaced_a_few_times(server, ollama):
+    ollama.script("answer", unanswered=True)
+    assert (await streamed(server))[0].finish_reason == "stop"
+    for _ in range(4):
+        ollama.script("answer", unanswered=True)
+    with pytest.raises(BreezeError, match="not answering"):
+        await streamed(server)
+    assert len(ollama.seen("answer")) == 6

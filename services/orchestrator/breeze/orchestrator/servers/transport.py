@@ -63,11 +63,24 @@ class Transport(httpx2.AsyncBaseTransport):
         )
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        # aiohttp wants a large body as a file, which it writes in pieces.
-        sent = request.content if len(request.content) < 2**20 else io.BytesIO(request.content)
-        response = await self._session.post(str(request.url), data=sent, allow_redirects=False)
+        response = await self._post(str(request.url), request.content)
         body = Body(response, self._pacer)
         return httpx2.Response(response.status, stream=body, extensions={"body": body})
+
+    async def _post(self, url: str, content: bytes, retries: int = 3) -> aiohttp.ClientResponse:
+        # aiohttp wants a large body as a file, which it writes in pieces.
+        sent = content if len(content) < 2**20 else io.BytesIO(content)
+        try:
+            return await self._session.post(url, data=sent, allow_redirects=False)
+        except (
+            aiohttp.ServerDisconnectedError,
+            aiohttp.ClientOSError,
+            ConnectionResetError,
+        ) as error:
+            # llama-server closes a connection just after a stream, when it may be in use again.
+            if not retries or isinstance(error, aiohttp.ClientConnectorError):
+                raise
+        return await self._post(url, content, retries - 1)
 
     async def aclose(self) -> None:
         await self._session.close()
