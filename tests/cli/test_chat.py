@@ -10,11 +10,15 @@ import signal
 import sys
 from asyncio.subprocess import PIPE
 
+import pymongo
 import pytest
 from PIL import Image
 
 from tests.fakes.client import KEY, eventually
+from tests.fakes.documents import pdf
+from tests.fakes.files import Owner
 from tests.fakes.processes import free_port
+from tests.fakes.replies import DEFAULT_TEXT
 from tests.fakes.widgets import PIE, fenced
 
 COMMAND = (sys.executable, "-m", "breeze.cli", "chat")
@@ -130,3 +134,34 @@ async def test_a_conversation_survives_a_stopped_reply_and_an_error(terminal, ol
     assert len(ollama.seen("answer")[-1].body["messages"]) == 2
     terminal.type("/exit\n")
     assert await terminal.process.wait() == 0
+
+
+async def test_a_file_goes_with_the_question_and_is_deleted_afterwards(
+    stack, ollama, mongod, tmp_path
+):
+    owner = await Owner.start(stack, ollama, uri := mongod.uri())
+    env = os.environ | {"API_KEY": KEY, "GATEWAY_URL": owner.client.url}
+    (path := tmp_path / "a plan.pdf").write_bytes(pdf("The code is 4711."))
+    status, out, err = await chat(env, "--file", str(path), "What is the code?")
+    assert (status, out, err) == (0, f"{DEFAULT_TEXT}\n", "[1] a plan.pdf (page 1)\n")
+    assert "4711" in ollama.seen("answer")[0].prompt
+
+    (bad := tmp_path / "bad.pdf").write_text("Not a PDF")
+    status, _, err = await chat(env, "-f", str(path), "-f", str(bad), "What is the code?")
+    assert status == 1
+    assert "bad.pdf cannot be read" in err
+    with pymongo.MongoClient(uri) as client:
+        assert client.get_default_database().files.count_documents({}) == 0
+
+
+async def test_an_unknown_command_is_not_sent_but_a_path_is(terminal, ollama):
+    await terminal.shows("> ")
+    terminal.type("/fiel report.pdf\n")
+    await terminal.shows("There is no command /fiel")
+    terminal.type("/file missing.pdf\n")
+    await terminal.shows("Cannot read missing.pdf")
+    for line in ("/etc/hosts is what?", "//tmp is what?"):
+        terminal.type(f"{line}\n")
+        await terminal.shows("phi4-mini")
+    asked = [call.body["messages"][-1]["content"] for call in ollama.seen("answer")]
+    assert asked == ["/etc/hosts is what?", "/tmp is what?"]

@@ -81,14 +81,14 @@ class Library:
                 held.file = file
                 return self.keep(held)
         except NotFound:
-            if self.opened(user, file_id):
-                self._cache.pop(file_id, None)
-                del self._alive[file_id]
+            if gone := self.opened(user, file_id):
+                self._cache.pop(gone.file.id, None)
+                del self._alive[gone.file.id]
             return None
 
     def opened(self, user: str, file_id: str) -> Held | None:
         """A file that `get` has given to a turn that is still running."""
-        held = self._alive.get(file_id)
+        held = self._alive.get(file_id.strip().lower())
         return held if held and held.user == user else None
 
     def keep(self, held: Held) -> Held:

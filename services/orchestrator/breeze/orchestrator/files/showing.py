@@ -40,6 +40,10 @@ def is_scan(held: Held) -> bool:
     return 5 * len(held.document.scans) >= held.document.pages > 0
 
 
+def _asks(question: str) -> bool:
+    return "?" in question or bool(Terms().asked(question))
+
+
 @dataclass
 class Showing:
     reader: Reader
@@ -92,6 +96,9 @@ class Showing:
             self.shown.note += f"({inert(message)})"
         fitting = min(MAX_IMAGES, max(0, room * 2 // 3 // LEAST_TOKENS))
         if sum(len(held.document.scans) for held in scans) > fitting:
+            # "Thank you" is no reason to read it all again.
+            if self.previous and self.question.strip() and not _asks(self.question):
+                return []
             size = min(4, max(1, (self.reader.window - 2 * RESERVED_TOKENS) // LEAST_TOKENS))
             each = max(1, self.max_steps // len(scans))
             steps = [s for h in scans for s in reading.scan_steps(h, each, size, self.question)]
@@ -140,7 +147,10 @@ class Showing:
     def _steps(self, files: list[Held], most: int) -> list[Step]:
         window, count = self.reader.window, self.reader.count
         tokens = min(
-            window - window // 6 - RESERVED_TOKENS // 2 - count(self.question[:600]),
+            window
+            - window // 6
+            - RESERVED_TOKENS // 2
+            - count(reading.request(self.question, self.previous)),
             reading.MAX_STEP_TOKENS,
         )
         steps: dict[Held, list[Step]] = {}
@@ -153,11 +163,11 @@ class Showing:
     async def _read(self, steps: list[Step], room: int) -> None:
         room -= LEAST_TOKENS * len(self.shown.images)
         tokens = max(24, min(min(room // 2, 6000) // len(steps) - 40, self.reader.window // 8))
-        notes = []
+        notes, request = [], reading.request(self.question, self.previous)
         for number, step in enumerate(steps, 1):
             self.reply.status("reading", progress=Progress(step=number, steps=len(steps)))
             images = [] if step.text else await self.pictures(step.held, step.pages)
-            notes.append(await reading.take_notes(step, images, self.question, tokens, self.reader))
+            notes.append(await reading.take_notes(step, images, request, tokens, self.reader))
         self._add(notes)
 
     def _add(self, pages: list[Page]) -> None:

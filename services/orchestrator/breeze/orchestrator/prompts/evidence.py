@@ -5,11 +5,9 @@ from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.prompts.markers import defused, inert
+from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.prompts.passages import PASSAGE_BYTES, Passage, ranked_passages
 from breeze.v1.chat_pb2 import Source
-
-__all__ = ["Excerpt", "defused", "evidence_block", "inert", "whole_block"]
 
 OPENING = "<evidence>"
 CLOSING = "</evidence>"
