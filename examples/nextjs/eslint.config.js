@@ -9,7 +9,7 @@ export default defineConfig([
   {
     rules: {
       "react/no-danger": "error",
-      // The only images are the user's own, as data URLs: there is nothing to optimise.
+      // The only images are the user's own, which the backend has already scaled.
       "@next/next/no-img-element": "off",
     },
   },

@@ -18,6 +18,7 @@ const config: NextConfig = {
   // Otherwise `next dev` writes an AGENTS.md into the project.
   agentRules: false,
   experimental: { agentUpgrade: false },
+  output: process.env.STANDALONE ? "standalone" : undefined,
   poweredByHeader: false,
   images: { unoptimized: true },
   headers: async () => [
@@ -28,6 +29,16 @@ const config: NextConfig = {
         { key: "Referrer-Policy", value: "same-origin" },
         { key: "X-Content-Type-Options", value: "nosniff" },
         { key: "X-DNS-Prefetch-Control", value: "off" },
+      ],
+    },
+    // The API serves users' files, which must not run as pages of this site.
+    {
+      source: "/api/:path*",
+      headers: [
+        {
+          key: "Content-Security-Policy",
+          value: "default-src 'none'; form-action 'none'; frame-ancestors 'none'",
+        },
       ],
     },
   ],

@@ -14,6 +14,11 @@ function findChromium(): string {
 
 export default defineConfig({
   testDir: "e2e",
+  projects: [
+    { name: "tests" },
+    { name: "measure", testMatch: "measure.ts" },
+    { name: "screenshot", testMatch: "screenshot.ts" },
+  ],
   // The tests share one scripted model.
   workers: 1,
   forbidOnly: true,
@@ -21,7 +26,11 @@ export default defineConfig({
   timeout: 90_000,
   expect: { timeout: 20_000 },
   use: {
-    launchOptions: { executablePath: process.env.CHROMIUM || findChromium() },
+    launchOptions: {
+      executablePath: process.env.CHROMIUM || findChromium(),
+      // A name for the site that browsers do not trust as they do loopback.
+      args: ["--no-proxy-server", "--host-resolver-rules=MAP breeze.test 127.0.0.1"],
+    },
     screenshot: "only-on-failure",
     actionTimeout: 20_000,
   },

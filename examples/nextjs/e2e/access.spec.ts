@@ -1,38 +1,128 @@
-import { control, expect, seed, signUp, test } from "./fixtures";
+import {
+  api,
+  chatOn,
+  control,
+  expect,
+  fillLogin,
+  logIn,
+  newAccount,
+  newPerson,
+  test,
+} from "./fixtures";
 
 test("a visitor signs up, logs out and logs in again", async ({ page }) => {
-  const submit = (name: string) => page.getByRole("button", { name }).click();
-  const problem = page.locator("form").getByRole("alert");
+  const chat = chatOn(page);
   await page.goto("/");
-  await expect(page).toHaveURL("/login");
+  await expect(page).toHaveTitle("Log in · Breeze");
   await page.goto("/signup", { waitUntil: "networkidle" });
   await page.getByLabel("Name").fill("Test User");
   await page.getByLabel("Email").fill("Visitor@Example.com");
-  await page.getByLabel("Password").fill("short");
-  await submit("Sign up");
-  await expect(problem).toContainText("8");
   await page.getByLabel("Password").fill("long enough");
-  await submit("Sign up");
+  await chat.button("Sign up").click();
   await expect(page.getByText("visitor@example.com")).toBeVisible();
 
-  await submit("Log out");
-  await page.waitForURL("/login", { waitUntil: "networkidle" });
-  await page.getByLabel("Email").fill("VISITOR@example.com");
-  await page.getByLabel("Password").fill("not the password");
-  await submit("Log in");
+  await chat.account("Log out");
+  await fillLogin(page, { email: "VISITOR@example.com", password: "not the password" });
+  const problem = page.locator("form").getByRole("alert");
   await expect(problem).toContainText(/password/i);
   await page.getByLabel("Password").fill("long enough");
-  await submit("Log in");
+
+  await page.context().setOffline(true);
+  await chat.button("Log in").click();
+  await expect(problem).toContainText("cannot be reached");
+  await expect(chat.button("Log in")).toBeFocused();
+  await page.context().setOffline(false);
+  await chat.button("Log in").click();
   await expect(page.getByText("visitor@example.com")).toBeVisible();
 });
 
-test("a logged-out request is refused, whichever user it names", async ({ page, request }) => {
-  const owner = await signUp(page.request);
-  const id = await seed(page.request, "Private", "a secret");
-  const headers = { "x-user-id": owner.id };
+test("logging out while offline says that it did not work", async ({ chat, page }) => {
+  await page.context().setOffline(true);
+  await chat.account("Log out");
+  await expect(chat.toast).toContainText("You are still logged in");
+});
+
+test("every tab follows a change of user at once", async ({ chat, page, user }) => {
+  await chat.open(`/chat/${await user.seed("Private", "a secret")}`);
+  await chat.input.fill("half a thought");
+  const other = await page.context().newPage();
+  await chatOn(other).open("/");
+  await chatOn(other).account("Log out");
+  await expect(page).toHaveURL("/login");
+
+  const second = await newAccount();
+  await fillLogin(other, second);
+  await expect(page.getByText(second.email)).toBeVisible();
+  await expect(page.locator("body")).not.toContainText(/Private|a secret|half a thought/);
+});
+
+test("a request made for one user is never run for another", async ({ chat, page, user }) => {
+  await chat.input.fill("meant for the first");
+  const second = await newAccount();
+  // No page takes part in this, so the open tab cannot know.
+  await logIn(page.request, second);
+  await chat.input.press("Enter");
+  await expect(page.getByText(second.email)).toBeVisible();
+  await expect(chat.input).toHaveValue("");
+  expect(await second.api("GET", "/conversations")).toEqual([]);
+  expect((await page.request.post("/api/conversations", { data: {} })).status()).toBe(409);
+
+  await logIn(page.request, user);
+  await chat.open("/");
+  await expect(chat.input).toHaveValue("meant for the first");
+});
+
+test("a copied cookie ends with log-out, a new password, disabling or erasure", async ({
+  chat,
+  page,
+  user,
+  request,
+}) => {
+  for (const end of [
+    () => chat.account("Log out").then(() => page.waitForURL("/login")),
+    () => user.api("PATCH", "/users/me", { password: user.password }),
+    () => api("PATCH", `/admin/users/${user.id}`, undefined, { disabled: true }),
+    () => user.api("DELETE", "/users/me"),
+  ]) {
+    await api("PATCH", `/admin/users/${user.id}`, undefined, { disabled: false });
+    await expect(() => logIn(page.request, user)).toPass();
+    const cookie = (await page.context().cookies())
+      .map(({ name, value }) => `${name}=${value}`)
+      .join("; ");
+    const status = async () =>
+      (await request.get("/api/conversations", { headers: { cookie } })).status();
+    await expect.poll(status).toBe(200);
+    await end();
+    await expect.poll(status).toBe(401);
+  }
+});
+
+test("a lost session leads to the log-in page, and back to the chat and its draft", async ({
+  chat,
+  page,
+  user,
+}) => {
+  const path = `/chat/${await user.seed("Plans", "Where to?", "North.")}`;
+  await chat.open(path);
+  await chat.input.fill("How far");
+  await page.context().clearCookies();
+  await chat.input.press("Enter");
+  await expect(page).toHaveURL(/login/);
+  await page.goto(path);
+  await fillLogin(page, user);
+  await expect(page).toHaveURL(path);
+  await expect(chat.input).toHaveValue("How far");
+  await page.goto("/login?next=/elsewhere");
+  await expect(page).toHaveURL("/");
+});
+
+test("a logged-out request is refused, whichever user it names", async ({ request }) => {
+  const owner = await newAccount();
+  const id = await owner.seed("Private", "a secret");
+  const headers = { "x-user-id": owner.id, ...owner.headers };
   for (const answer of [
-    await request.get("/api/health", { headers }),
-    await request.get("/api/conversations", { headers }),
+    await request.get("/api/ready", { headers }),
+    await request.get("/api/admin/users"),
     await request.get(`/api/conversations/${id}/messages`, { headers }),
     await request.delete(`/api/conversations/${id}`, { headers }),
     await request.post(`/api/chat?conversationId=${id}`, { headers, data: { message: "Hi" } }),
@@ -41,10 +131,10 @@ test("a logged-out request is refused, whichever user it names", async ({ page, 
   }
 });
 
-test("another user's conversation is refused", async ({ chat, page, request }) => {
-  const owner = await signUp(request);
-  const id = await seed(request, "Private", "a secret");
-  const headers = { "x-user-id": owner.id };
+test("another user's conversation is refused", async ({ chat, page, user }) => {
+  const owner = await newAccount();
+  const id = await owner.seed("Private", "a secret");
+  const headers = { "x-user-id": owner.id, ...user.headers };
   const path = `/api/conversations/${id}`;
   for (const answer of [
     await page.request.get(`${path}/messages`, { headers }),
@@ -54,33 +144,45 @@ test("another user's conversation is refused", async ({ chat, page, request }) =
   ]) {
     expect(answer.status()).toBe(404);
   }
-  expect(await (await page.request.get("/api/conversations", { headers })).json()).toEqual([]);
   await chat.open(`/chat/${id}`);
-  await expect(page.getByText("This chat cannot be opened")).toBeVisible();
-  expect(await (await request.get(`${path}/messages`)).json()).toMatchObject([
-    { content: "a secret" },
-  ]);
+  await expect(page.locator("main").getByRole("alert")).toHaveText(
+    "It does not exist, or it was deleted.",
+  );
 });
 
-test("the passthrough serves only conversations, and only this site", async ({ request }) => {
-  await signUp(request);
-  expect((await request.get("/api/conversations/..%2Fmetrics")).status()).toBe(404);
-  const headers = { "sec-fetch-site": "same-site" };
-  expect((await request.post("/api/conversations", { headers, data: {} })).status()).toBe(403);
+test("the passthrough serves only its routes, and only this site", async ({
+  page: { request },
+  user: { headers },
+}) => {
+  for (const path of [
+    "metrics",
+    "conversations/..%2Fmetrics",
+    "users/me/sessions",
+    "users/external",
+  ]) {
+    expect((await request.post(`/api/${path}`, { headers })).status()).toBe(404);
+  }
+  expect((await request.get("/api/admin/users")).status()).toBe(403);
+  const data = { password: "without the old one" };
+  expect((await request.patch("/api/users/me", { headers, data })).status()).toBe(422);
+  const foreign = { ...headers, "sec-fetch-site": "same-site" };
+  expect((await request.post("/api/conversations", { headers: foreign })).status()).toBe(403);
 });
 
-test("an ended session leads back to the log-in page", async ({ chat, page }) => {
-  await page.context().clearCookies();
-  await chat.button("Search chats").click();
-  await page.keyboard.type("x");
-  await expect(page).toHaveURL("/login");
+test("routes that need no session take only small bodies", async ({ request }) => {
+  const data = { ...newPerson(), name: "x".repeat(100_000) };
+  for (const path of ["/api/signup", "/api/auth/callback/credentials"]) {
+    expect((await request.post(path, { data })).status()).toBe(413);
+  }
 });
 
-test("/api/chat turns an upstream failure into one error event", async ({ request }) => {
-  await signUp(request);
-  const id = await seed(request, "Outage");
+test("/api/chat turns an upstream failure into one error event", async ({ page, user }) => {
+  const id = await user.seed("Outage");
   await control("kill_gateway");
-  const answer = await request.post(`/api/chat?conversationId=${id}`, { data: { message: "Hi" } });
+  const answer = await page.request.post(`/api/chat?conversationId=${id}`, {
+    headers: user.headers,
+    data: { message: "Hi" },
+  });
   const message = "Breeze is not answering. Try again in a moment.";
   expect(answer.headers()["content-type"]).toBe("application/x-ndjson");
   expect(await answer.json()).toEqual({
@@ -89,4 +191,11 @@ test("/api/chat turns an upstream failure into one error event", async ({ reques
     content: message,
     message,
   });
+
+  // An outage is not a log-out.
+  await page.goto("/");
+  await expect(page.getByText(message)).toBeVisible();
+  await control("revive_gateway");
+  await page.getByRole("button", { name: "Try again" }).click();
+  await expect(page.getByText(user.email)).toBeVisible();
 });

@@ -10,18 +10,21 @@ import signal
 import tempfile
 from pathlib import Path
 
-from aiohttp import web
+from aiohttp import request, web
 
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings
+from examples.nextjs.e2e.real import real_gateway
 from tests.fakes.client import KEY, eventually
 from tests.fakes.ollama import Gate, Reply
 from tests.fakes.processes import CACHE, ROOT, Stack, free_port
 from tests.fakes.replies import default_reply
 
 APP = ROOT / "examples/nextjs"
+SECRET = secrets.token_hex(32)
+SITE_SETTINGS = ["SIGNUP", "OIDC_ISSUER", "OIDC_DOMAINS", "BREEZE_PUBLIC_URL"]
 RESULTS = [
     {"title": "Sea breeze", "url": "https://example.com/sea", "content": "Land warms faster."},
     {"title": "Land breeze", "url": "https://example.org/land", "content": "It turns at night."},
@@ -31,9 +34,10 @@ RESULTS = [
 class Control:
     """Each public method is a route, whose JSON body is its keywords."""
 
-    def __init__(self, ollama):
+    def __init__(self, stack, ollama):
+        self.stack = stack
         self.ollama = ollama
-        self.breeze = None
+        self.mongod = self.store = self.breeze = self.real = None
         self.replies = {}
         self.gates = []
         self.search_gate = None
@@ -57,8 +61,48 @@ class Control:
     async def release(self):
         self.gates.pop(0).open()
 
-    async def answers(self):
-        return [call.body for call in self.ollama.seen("answer")]
+    async def seen(self, kind="answer"):
+        return [call.body for call in self.ollama.seen(kind)]
+
+    async def api(self, method, path, user=None, json=None):
+        return await call(self.breeze, method, path, user, json)
+
+    async def fill(self, user, chats=(), texts=()):
+        """Stores chats with these titles, and questions and replies in the last. Gives its id."""
+        for title in chats:
+            chat = await self.api("POST", "/conversations", user, {"title": title})
+        for index, content in enumerate(texts):
+            message = {"role": "assistant" if index % 2 else "user", "content": content}
+            await self.api("POST", f"/conversations/{chat['id']}/messages", user, message)
+        return chat["id"]
+
+    async def site(self, empty=False, port=None, **env):
+        """Another site, with these settings. `empty` gives it a database with no account."""
+        if not empty:
+            return await start_site(self.stack, self.breeze, port, env)
+        store = await self.stack.store(f"mongodb://{self.mongod.address}/{secrets.token_hex(4)}")
+        gateway = await self.stack.gateway(store_target=store.address)
+        return await start_site(self.stack, gateway, port, env)
+
+    async def port(self):
+        return free_port()
+
+    async def real_site(self):
+        """A site on real Ollama, with the same accounts."""
+        if not self.real:
+            self.real = await start_site(self.stack, await real_gateway(self.stack, self.store))
+        return self.real
+
+    async def kill_database(self):
+        self.mongod.kill()
+
+    async def revive_database(self):
+        if self.mongod.popen.poll() is not None:
+            await self.mongod.start()
+            await eventually(self._stores, 60)
+
+    async def _stores(self):
+        return (await self.api("GET", "/ready")).get("store") == "ok"
 
     async def kill_gateway(self):
         self.breeze.service.kill()
@@ -72,6 +116,7 @@ class Control:
         while self.gates:
             await self.release()
         await self.revive_gateway()
+        await self.revive_database()
         await eventually(lambda: not self.ollama.open_calls)
         self.replies.clear()
         self.ollama.calls.clear()
@@ -86,8 +131,28 @@ class Control:
         return web.json_response({"results": RESULTS})
 
 
+async def call(gateway, method, path, user=None, json=None):
+    headers = {"X-API-Key": KEY} | ({"X-User-Id": user} if user else {})
+    url = f"http://{gateway.service.address}{path}"
+    async with request(method, url, headers=headers, json=json) as answer:
+        return None if answer.status == 204 else await answer.json()
+
+
+async def start_site(stack, gateway, port=None, settings=None):
+    port = port or free_port()
+    env = dict.fromkeys(SITE_SETTINGS, "") | {
+        "BREEZE_URL": f"http://{gateway.service.address}",
+        "BREEZE_API_KEY": KEY,
+        "NEXTAUTH_URL": f"http://127.0.0.1:{port}",
+        "NEXTAUTH_SECRET": SECRET,
+    }
+    command = [APP / "node_modules/.bin/next", "start", APP, "-H", "127.0.0.1", "-p", port]
+    await stack.program(command, port, env | (settings or {}))
+    return f"http://127.0.0.1:{port}"
+
+
 async def serve_control(stack, control):
-    app = web.Application()
+    app = web.Application(client_max_size=2**26)
     app.add_routes([web.get("/search", control._search), web.post("/{name}", control._command)])
     runner = web.AppRunner(app, shutdown_timeout=0.1)
     await runner.setup()
@@ -100,26 +165,24 @@ async def run(folder, mongod):
     stopping = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopping.set)
     async with Stack(folder) as stack:
-        control = Control(await stack.ollama())
+        control = Control(stack, await stack.ollama())
         control_url = await serve_control(stack, control)
 
         port = free_port()
-        await stack.program([mongod, "--dbpath", folder, "--port", port, "--nounixsocket"], port)
-        store = await stack.store(f"mongodb://127.0.0.1:{port}/breeze", process=True)
-        shared = {"store_target": store.address, "process": True}
-        orchestrator = await stack.orchestrator(control.ollama, searxng_url=control_url, **shared)
+        command = [mongod, "--dbpath", folder, "--port", port, "--nounixsocket"]
+        control.mongod = await stack.program(command, port)
+        control.store = await stack.store(f"mongodb://127.0.0.1:{port}/breeze", process=True)
+        shared = {"store_target": control.store.address, "process": True}
+        # The results name pages on other hosts, which must not be read.
+        search = {"searxng_url": control_url, "search_read_pages": 0}
+        orchestrator = await stack.orchestrator(control.ollama, **search, **shared)
         control.breeze = await stack.gateway(orchestrator, **shared)
+        await eventually(control._stores, 60)
+        # The first account is an administrator, and tests want ordinary ones.
+        first = {"name": "First", "email": "first@example.com", "password": SECRET}
+        await control.api("POST", "/users", json=first)
 
-        port = free_port()
-        site = f"http://127.0.0.1:{port}"
-        env = {
-            "BREEZE_URL": f"http://{control.breeze.service.address}",
-            "BREEZE_API_KEY": KEY,
-            "NEXTAUTH_URL": site,
-            "NEXTAUTH_SECRET": secrets.token_hex(32),
-        }
-        command = [APP / "node_modules/.bin/next", "start", APP, "-H", "127.0.0.1", "-p", port]
-        await stack.program(command, port, env)
+        site = await control.site()
         print(f"site {site} control {control_url} ready", flush=True)
         await stopping.wait()
 

@@ -1,8 +1,6 @@
-import { control, expect, script, test } from "./fixtures";
+import { api, control, DEFAULT_REPLY, expect, fillLogin, script, test } from "./fixtures";
 
-const PNG =
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
-const PICTURE = { name: "dot.png", mimeType: "image/png", buffer: Buffer.from(PNG, "base64") };
+test.use({ timezoneId: "Asia/Tokyo" });
 
 test("Markdown is rendered, and code is highlighted and can be copied", async ({ chat, page }) => {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
@@ -59,66 +57,87 @@ test("a search shows its status, and citations link to the sources", async ({ ch
   await expect(sources).toContainText(["Sea breeze", "Land breeze"]);
 });
 
-test("a warning is shown under its reply", async ({ chat }) => {
-  await script("A long story", { finish: "length" });
-  await chat.ask("Tell me");
-  await expect(chat.reply.getByRole("note")).toContainText(/length|limit|cut/);
-});
-
-test("the switches reach the server, and search is true only when set on", async ({
-  chat,
-  page,
-}) => {
+test("the switches, the model and the time zone reach the server", async ({ chat, page }) => {
   const sent: unknown[] = [];
   page.on("request", (request) => {
     if (request.url().includes("/api/chat")) sent.push(request.postDataJSON());
   });
   await chat.ask("auto");
+  await chat.choose("Model: Automatic", /^qwen2\.5:7b/);
   for (const mode of ["on", "off"]) {
     await chat.button("Think").click();
     await page.getByRole("combobox", { name: "Search" }).selectOption(mode);
     await page.getByRole("combobox", { name: "Widgets" }).selectOption(mode);
     await chat.ask(mode);
+    // With Search on, it searches though the model would not have.
+    await expect(chat.reply.getByRole("list", { name: "Sources" })).toHaveCount(
+      mode === "on" ? 1 : 0,
+    );
   }
-  expect(sent).toEqual([
-    { message: "auto", images: [], thinking: false, genui: "auto" },
-    { message: "on", images: [], thinking: true, genui: "on", web_search: true },
-    { message: "off", images: [], thinking: false, genui: "off", web_search: false },
+  await expect(chat.reply).toContainText("qwen2.5:7b");
+  expect(sent).toMatchObject([
+    { thinking: false, genui: "auto", web_search: "auto", model: "", timezone: "Asia/Tokyo" },
+    { thinking: true, genui: "on", web_search: "always", model: "qwen2.5:7b" },
+    { thinking: false, genui: "off", web_search: false },
   ]);
 });
 
-test("uploaded and pasted images reach the vision model and are kept", async ({ chat, page }) => {
-  await page.locator("[type=file]").setInputFiles([PICTURE, PICTURE]);
-  await chat.button("Remove image 2").click();
-  await chat.input.evaluate(
-    (input, bytes) => {
-      const clipboardData = new DataTransfer();
-      clipboardData.items.add(
-        new File([new Uint8Array(bytes)], "pasted.png", { type: "image/png" }),
-      );
-      input.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true }));
-    },
-    [...PICTURE.buffer],
-  );
-  await expect(page.getByAltText("Image 2")).toBeVisible();
-  await chat.ask("");
-  const [{ model, messages }] = await control("answers");
-  expect(model).toBe("qwen3-vl:8b-instruct");
-  expect(JSON.stringify(messages).match(/data:image\//g)).toHaveLength(2);
-  await page.reload();
-  await expect(chat.questions.locator("img")).toHaveCount(2);
+test("a user's and a chat's instructions reach the model", async ({ chat, page }) => {
+  await chat.account("Settings");
+  await page.getByLabel("Instructions for all").fill("Use metric units.");
+  await chat.button("Save").click();
+  await expect(chat.dialog.getByRole("status")).toHaveText("Saved.");
+  await page.keyboard.press("Escape");
+  for (const [before, text] of [
+    ["", "Answer in Welsh."],
+    ["Answer in Welsh.", "Answer in Basque."],
+  ]) {
+    await chat.button("Instructions for this chat").click();
+    await expect(chat.dialog.getByRole("textbox")).toHaveValue(before!);
+    await chat.dialog.getByRole("textbox").fill(text!);
+    await chat.button("Save").click();
+    await expect(chat.dialog).toBeHidden();
+    await chat.ask("How far?");
+    const { content } = (await control("seen")).at(-1).messages[0];
+    expect(content).toContain("Use metric units.");
+    expect(content).toContain(text);
+  }
 });
 
-test("files that cannot be sent are refused with the reason", async ({ chat, page }) => {
-  const picker = page.locator("[type=file]");
-  await picker.setInputFiles({ ...PICTURE, name: "notes.txt", mimeType: "text/plain" });
-  await expect(chat.toast).toHaveText("notes.txt is not an image.");
-  await picker.setInputFiles(Array(9).fill(PICTURE));
-  await expect(chat.toast).toContainText("at most 8 images");
-  await picker.setInputFiles({ ...PICTURE, buffer: Buffer.from("damaged") });
-  await expect(chat.button("Remove image 1")).toBeVisible();
-  await chat.send("What is this?");
-  await expect(chat.toast).toContainText(/image 1/i);
-  await expect(chat.input).toHaveValue("What is this?");
-  await expect(chat.button("Remove image 1")).toBeVisible();
+test("a chat is read ahead when it is opened, and when typing begins", async ({
+  chat,
+  page,
+  user,
+}) => {
+  const id = await user.seed("Old", "A long story", "Indeed");
+  const prepared = () => page.waitForResponse(`/api/conversations/${id}/prepare`);
+  const [opened] = await Promise.all([prepared(), chat.open(`/chat/${id}`)]);
+  const [typed] = await Promise.all([prepared(), chat.input.fill("And")]);
+  expect([opened.status(), typed.status()]).toEqual([202, 202]);
+});
+
+test("advice for an operator is shown only to an administrator", async ({ chat, page, user }) => {
+  await script("A long story", { finish: "length" });
+  await chat.ask("Tell me");
+  const [, reply] = await user.api(
+    "GET",
+    `${new URL(page.url()).pathname.replace("chat", "conversations")}/messages`,
+  );
+  const [{ message, hint }] = reply.warnings;
+  await expect(chat.reply.getByRole("note")).toHaveText(message);
+  await api("PATCH", `/admin/users/${user.id}`, undefined, { role: "admin" });
+  await page.reload();
+  await expect(chat.reply.getByRole("note")).toHaveText(`${message} ${hint.replaceAll("`", "")}`);
+});
+
+test("Copy works on plain HTTP", async ({ chat, page, user, allowed, baseURL }) => {
+  const site = baseURL!.replace("127.0.0.1", "breeze.test");
+  allowed.push(site);
+  await page.goto(`${site}/login`);
+  await fillLogin(page, user);
+  await chat.ask("Hello");
+  expect(await page.evaluate(() => isSecureContext)).toBe(false);
+  await chat.button("Copy reply").click();
+  await chat.input.press("Control+v");
+  await expect(chat.input).toHaveValue(DEFAULT_REPLY);
 });

@@ -19,35 +19,68 @@ export function script(text: string, more: object = {}) {
   return control("script", { text, ...more });
 }
 
-export async function signUp(request: APIRequestContext) {
-  const user = { name: "Test User", email: `${randomUUID()}@example.com`, password: randomUUID() };
-  const created = await request.post("/api/signup", { data: user });
-  expect(created.status()).toBe(201);
-  const { csrfToken } = await (await request.get("/api/auth/csrf")).json();
-  const form = { ...user, csrfToken, json: "true" };
-  await expect(await request.post("/api/auth/callback/credentials", { form })).toBeOK();
-  return { ...user, id: (await created.json()).id as string };
+/** Calls the gateway itself, with the service key. */
+export function api(method: string, path: string, user?: string, json?: object) {
+  return control("api", { method, path, user, json });
 }
 
-/** Stores a conversation of alternating questions and replies, and returns its id. */
-export async function seed(request: APIRequestContext, title: string, ...texts: string[]) {
-  const { id } = await (await request.post("/api/conversations", { data: { title } })).json();
-  for (const [index, content] of texts.entries()) {
-    const data = { role: index % 2 ? "assistant" : "user", content };
-    await expect(await request.post(`/api/conversations/${id}/messages`, { data })).toBeOK();
-  }
-  return id as string;
+export function newPerson() {
+  return {
+    name: "Test User",
+    email: `${randomUUID().slice(0, 8)}@example.com`,
+    password: randomUUID(),
+  };
 }
 
-function chatOn(page: Page) {
+export async function logIn(
+  request: APIRequestContext,
+  person: { email: string; password: string },
+  site = "",
+) {
+  const { csrfToken } = await (await request.get(`${site}/api/auth/csrf`)).json();
+  const form = { ...person, csrfToken, json: "true" };
+  await expect(await request.post(`${site}/api/auth/callback/credentials`, { form })).toBeOK();
+}
+
+export async function newAccount() {
+  const person = newPerson();
+  const id: string = (await api("POST", "/users", undefined, person)).id;
+  return {
+    ...person,
+    id,
+    /** What the site's own page sends. */
+    headers: { "x-breeze-user": id },
+    /** Stores a conversation of alternating questions and replies, and returns its id. */
+    seed: (title: string, ...texts: string[]): Promise<string> =>
+      control("fill", { user: id, chats: [title], texts }),
+    api: (method: string, path: string, json?: object) => api(method, path, id, json),
+  };
+}
+
+export async function fillLogin(
+  page: Page,
+  { email, password }: { email: string; password: string },
+) {
+  await page.waitForURL(/\/login/, { waitUntil: "networkidle" });
+  await page.getByLabel("Email").fill(email);
+  await page.getByLabel("Password").fill(password);
+  await page.keyboard.press("Enter");
+}
+
+export function chatOn(page: Page) {
   const input = page.getByRole("textbox", { name: "Message", exact: true });
   const replies = page.getByRole("article", { name: "Breeze" });
   const button = (name: string) => page.getByRole("button", { name, exact: true });
-  const finished = () => expect(button("Regenerate")).toBeVisible();
+  const finished = () =>
+    expect(replies.last().getByRole("button", { name: "Regenerate" })).toBeEnabled();
+  async function choose(menu: string | RegExp, item: string | RegExp) {
+    await page.getByRole("button", { name: menu }).click();
+    await page.getByRole("menuitem", { name: item, exact: true }).click();
+  }
   async function send(message: string) {
     await input.fill(message);
     await expect(button("Send")).toBeEnabled();
-    await input.press("Enter");
+    await input.press("Control+Enter");
     await expect(page).toHaveURL(/\/chat\/\w+/);
   }
   async function ask(message: string) {
@@ -59,7 +92,7 @@ function chatOn(page: Page) {
   async function open(path: string) {
     await page.goto(path);
     // This appears only once the page's scripts run.
-    await expect(page.getByText("Ready", { exact: true })).toBeVisible();
+    await expect(page.locator(".health")).toBeVisible();
   }
   const questions = page.getByRole("article", { name: "You" });
   const toast = page.locator(".toast");
@@ -74,35 +107,54 @@ function chatOn(page: Page) {
     send,
     ask,
     finished,
+    choose,
+    rows: page.getByRole("navigation").getByRole("link"),
+    dialog: page.getByRole("dialog").last(),
+    account: (item: string) => choose(/@example/, item),
   };
 }
 
-export const test = base.extend<{ guard: void; chat: ReturnType<typeof chatOn> }>({
+interface Fixtures {
+  /** Origins that pages may load from, besides the site's. */
+  allowed: string[];
+  user: Awaited<ReturnType<typeof newAccount>>;
+  chat: ReturnType<typeof chatOn>;
+}
+
+export const test = base.extend<Fixtures>({
   baseURL: ({}, provide) => provide(process.env.SITE_URL),
 
-  // In every test, the page may not throw, nor even try to load anything from another host.
-  guard: [
-    async ({ page, baseURL }, provide) => {
+  // In every test, no page may throw, nor even try to load anything from another host.
+  allowed: [
+    async ({ context, baseURL }, provide) => {
       await control("reset");
+      const allowed = [baseURL!];
       const faults: string[] = [];
-      page.on("pageerror", (error) => faults.push(error.message));
-      page.on("console", (line) => {
+      context.on("weberror", (error) => faults.push(error.error().message));
+      context.on("console", (line) => {
         if (line.text().includes("Content Security Policy")) faults.push(line.text());
       });
-      page.on("request", (request) => {
-        if (!request.url().startsWith(`${baseURL}/`)) faults.push(request.url());
+      context.on("request", (request) => {
+        if (!allowed.includes(new URL(request.url()).origin)) faults.push(request.url());
       });
-      await provide();
+      await provide(allowed);
       expect(faults).toEqual([]);
     },
     { auto: true },
   ],
 
-  // A new user, logged in, on the new-chat page.
-  async chat({ page }, provide) {
-    await signUp(page.request);
+  // A new user, logged in.
+  async user({ page }, provide) {
+    const user = await newAccount();
+    await logIn(page.request, user);
+    await provide(user);
+  },
+
+  // The same, on the new-chat page.
+  async chat({ page, user }, provide) {
     const chat = chatOn(page);
     await chat.open("/");
+    await expect(page.locator(".account")).toContainText(user.email);
     await provide(chat);
   },
 });

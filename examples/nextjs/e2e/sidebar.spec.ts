@@ -1,71 +1,141 @@
-import { DEFAULT_REPLY, DEFAULT_TITLE, expect, script, seed, test } from "./fixtures";
-import { fenced, WIDGETS } from "./samples";
+import { control, expect, test } from "./fixtures";
 
-test("a conversation is pinned, renamed, archived and deleted", async ({ chat, page }) => {
-  const list = (name: string) => page.getByRole("list", { name }).getByRole("link");
-  async function choose(title: string, action: string) {
-    await chat.button(`Options for ${title}`).click();
-    await chat.button(action).click();
-  }
-  const id = await seed(page.request, "Older", "Hello");
-  await seed(page.request, "Newer");
+const numbered = (name: string, count: number) =>
+  Array.from({ length: count }, (_, index) => `${name} ${index}`);
+
+test("a chat is pinned, renamed, archived and deleted, and the focus follows", async ({
+  chat,
+  page,
+  user,
+}) => {
+  const list = page.getByRole("navigation").locator("h2, a");
+  const row = (name: string) => chat.rows.filter({ hasText: name });
+  const id = await user.seed("Older", "Hello");
+  await user.seed("Newer");
   await chat.open(`/chat/${id}`);
+  await expect(page).toHaveTitle("Older · Breeze");
 
-  await choose("Older", "Pin");
-  await expect(list("Pinned")).toHaveText(["Older"]);
-  await choose("Older", "Rename");
+  await chat.choose("Options for Older", "Pin");
+  await expect(list).toHaveText(["Pinned", "Older", "Recent", "Newer"]);
+  await expect(row("Older")).toBeFocused();
+  await chat.choose("Options for Older", "Unpin");
+  await expect(list).toHaveText(["Recent", "Newer", "Older"]);
+  await expect(row("Older")).toBeFocused();
+  await chat.choose("Options for Older", "Rename");
   await page.getByLabel("Title").fill("  Renamed ");
   await page.keyboard.press("Enter");
-  await expect(page.getByRole("heading", { level: 1 })).toHaveText("Renamed");
-  await choose("Newer", "Archive");
-  await expect(list("Recent")).toHaveCount(0);
+  await expect(row("Renamed")).toBeFocused();
+  await expect(page).toHaveTitle("Renamed · Breeze");
 
-  await chat.open(`/chat/${id}`);
-  await page.getByText("Archived").click();
-  await choose("Newer", "Unarchive");
-  await expect(list("Recent")).toHaveText(["Newer"]);
+  await chat.choose("Options for Renamed", "Archive");
+  await expect(row("Newer")).toBeFocused();
+  await chat.button("Archived").click();
+  await expect(list).toHaveText(["Archived", "Renamed"]);
+  await chat.choose("Options for Renamed", "Unarchive");
+  await expect(list).toHaveText(["Recent", "Newer", "Renamed"]);
+  await expect(row("Renamed")).toBeFocused();
 
-  await choose("Renamed", "Delete");
+  await chat.choose("Options for Renamed", "Delete");
   await chat.button("Cancel").click();
-  await expect(list("Pinned")).toHaveText(["Renamed"]);
-  await choose("Renamed", "Delete");
-  await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
+  await expect(chat.button("Options for Renamed")).toBeFocused();
+  await chat.choose("Options for Renamed", "Delete");
+  await chat.button("Delete").click();
   await expect(page).toHaveURL("/");
-  await expect(list("Pinned")).toHaveCount(0);
-  expect((await page.request.get(`/api/conversations/${id}`)).status()).toBe(404);
+  await expect(row("Newer")).toBeFocused();
+  expect(await user.api("GET", "/conversations")).toHaveLength(1);
 });
 
-test("search by keyboard leads to the message", async ({ chat, page }) => {
-  await seed(page.request, "Sailing", "Is C++ & the Mistral cold?", "Yes.\n\n".repeat(80));
-  await page.keyboard.press("Control+k");
-  const dialog = page.getByRole("dialog");
-  await dialog.getByRole("textbox").fill("absent");
-  await expect(dialog).toContainText("Nothing matches.");
-  await dialog.getByRole("textbox").fill("c++ & MISTRAL");
-  await expect(dialog.getByRole("link")).toContainText(["the Mistral cold?"]);
-  await page.keyboard.press("ArrowDown");
-  await page.keyboard.press("Enter");
-  await expect(dialog).toBeHidden();
-  await expect(chat.questions).toBeInViewport();
-  await chat.button("Go to the end").click();
-  await expect(chat.button("Regenerate")).toBeInViewport();
-});
+test("300 chats are few tab stops, and the open one is in view", async ({ chat, page, user }) => {
+  const id = await user.seed("Oldest", "Hello");
+  await control("fill", { user: user.id, chats: numbered("Chat", 300) });
+  await chat.open(`/chat/${id}`);
+  const oldest = chat.rows.filter({ hasText: "Oldest" });
+  await expect(oldest).toBeInViewport();
+  expect(await chat.rows.count()).toBeLessThan(60);
 
-test("a chat is written and pinned with the keyboard alone", async ({ chat, page }) => {
-  const { keyboard } = page;
-  await keyboard.type("One");
-  await keyboard.press("Shift+Enter");
-  await keyboard.type("Two");
-  await keyboard.press("Enter");
-  await chat.finished();
-  await expect(page).toHaveURL(/chat/);
-  expect(await chat.questions.locator("p").innerText()).toBe("One\nTwo");
+  await chat.button("Search chats").press("Tab");
+  await expect(oldest).toBeFocused();
+  await page.keyboard.press("ArrowUp");
+  await expect(page.locator(":focus")).toHaveText("Chat 0");
+  await page.keyboard.press("Home");
+  await expect(page.locator(":focus")).toHaveText("Chat 299");
+  await expect(page.locator(":focus")).toBeInViewport();
+  await page.keyboard.press("Tab");
+  await page.keyboard.press("Tab");
+  await expect(page.locator(".account")).toBeFocused();
+  await page.getByRole("link", { name: "Skip to the message box" }).press("Enter");
   await expect(chat.input).toBeFocused();
-  await page.getByRole("link", { name: DEFAULT_TITLE }).press("Tab");
-  await keyboard.press("Enter");
-  await expect(chat.button("Pin")).toBeFocused();
-  await keyboard.press("Enter");
-  await expect(page.getByRole("list", { name: "Pinned" })).toBeVisible();
+});
+
+test("a long chat opens at its end, and loads the rest in place", async ({ chat, page, user }) => {
+  const id = await user.seed("Long", ...numbered("Message", 130));
+  const [first] = await Promise.all([
+    page.waitForResponse(/\/messages\?/),
+    chat.open(`/chat/${id}`),
+  ]);
+  expect(await first.json()).toHaveLength(40);
+  await expect(page.getByText("Message 129")).toBeInViewport();
+
+  const [older] = await Promise.all([
+    page.waitForResponse(/cursor/),
+    page.locator(".thread").evaluate((box) => box.scrollTo(0, 0)),
+  ]);
+  await older.finished();
+  await expect(page.getByText("Message 88")).toBeAttached();
+  await expect(page.getByText("Message 90")).toBeInViewport();
+  await expect(async () => {
+    await page.locator(".thread").evaluate((box) => box.scrollTo(0, 0));
+    await expect(page.getByText("Message 0")).toBeInViewport({ timeout: 500 });
+  }).toPass();
+  await chat.send("One more");
+  await expect(page.getByText("One more")).toBeInViewport();
+});
+
+test("search is paged and grouped by chat, with plain, marked snippets", async ({
+  chat,
+  page,
+  user,
+}) => {
+  await user.seed(
+    "The oldest",
+    "Where?",
+    "## Winds\n\nThe **Mistral** is [cold](https://example.com).",
+  );
+  await user.seed("Many", ...numbered("mistral", 25));
+  await page.keyboard.press("Control+k");
+  await chat.dialog.getByRole("textbox").fill("absent");
+  await expect(chat.dialog).toContainText("Nothing matches.");
+  await chat.dialog.getByRole("textbox").fill("MISTRAL");
+  await chat.button("More results").click();
+  const groups = chat.dialog.getByRole("group");
+  await expect(groups.locator("strong")).toHaveText(["Many", "The oldest"]);
+  await expect(groups.first().locator(".hit")).toHaveCount(25);
+  await expect(groups.last().locator(".hit")).toHaveText("Winds The Mistral is cold.");
+  await expect(groups.last().locator("mark")).toHaveText("Mistral");
+});
+
+test("Enter opens the first hit on its word, also a second time", async ({ chat, page, user }) => {
+  const long = `${"Filler.\n\n".repeat(60)}Is C++ & the Pastéis cold?${"\n\nFiller.".repeat(60)}`;
+  await user.seed("Sailing", "Tell me", long, ...numbered("Later", 100));
+  for (let time = 0; time < 2; time++) {
+    await page.keyboard.press("Control+k");
+    await chat.dialog.getByRole("textbox").fill("c++ PASTEIS");
+    await page.keyboard.press("Enter");
+    await expect(chat.dialog).toBeHidden();
+    await expect(page.getByText("Is C++")).toBeInViewport();
+    await expect
+      .poll(() => page.evaluate(() => [...CSS.highlights.get("found")!].map(String)))
+      .toEqual(["C++", "Pastéis"]);
+    await chat.button("Go to the end").click();
+    await expect(page.getByText("Later 99")).toBeInViewport();
+  }
+});
+
+test("an unknown address has a page with a way back", async ({ chat, page }) => {
+  expect((await page.goto("/no/such/page"))!.status()).toBe(404);
+  await expect(page).toHaveTitle("Page not found · Breeze");
+  await page.getByRole("link", { name: "Go to your chats" }).click();
+  await expect(chat.input).toBeVisible();
 });
 
 test("the theme follows the system until one is chosen", async ({ chat, page }) => {
@@ -78,25 +148,4 @@ test("the theme follows the system until one is chosen", async ({ chat, page }) 
   await expect(body).toHaveCSS("background-color", light);
   await page.reload();
   await expect(body).toHaveCSS("background-color", light);
-});
-
-test.describe("on a phone", () => {
-  test.use({ viewport: { width: 360, height: 720 }, hasTouch: true });
-
-  test("nothing overflows, and the sidebar is a drawer", async ({ chat, page }) => {
-    const long = "x".repeat(200);
-    await script(`${long}\n\n\`\`\`\n${long}\n\`\`\`\n\n${fenced(...WIDGETS)}\n\n${DEFAULT_REPLY}`);
-    await chat.ask(long);
-    await expect(chat.reply.getByText(DEFAULT_REPLY)).toBeInViewport();
-    await expect(chat.button("Send")).toBeInViewport({ ratio: 1 });
-    for (const box of [page.locator("html"), page.locator(".thread")]) {
-      expect(await box.evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
-    }
-    const newChat = page.getByRole("link", { name: "New chat", exact: true });
-    await expect(newChat).toBeHidden();
-    await chat.button("Conversations").tap();
-    await newChat.tap();
-    await expect(page).toHaveURL("/");
-    await expect(newChat).toBeHidden();
-  });
 });

@@ -7,11 +7,12 @@ import "@/styles/chat.css";
 import "@/styles/composer.css";
 import "@/styles/markdown.css";
 import "@/styles/widgets.css";
+import "@/styles/settings.css";
+import "@/styles/touch.css";
 
-import type { Metadata, Viewport } from "next";
+import type { Viewport } from "next";
 import { cookies } from "next/headers";
 
-export const metadata: Metadata = { title: "Breeze" };
 export const viewport: Viewport = { interactiveWidget: "resizes-content" };
 
 export default async function RootLayout({ children }: LayoutProps<"/">) {

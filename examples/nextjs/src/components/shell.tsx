@@ -1,58 +1,56 @@
-"use client";
+import { useEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 
-import { useQuery } from "@tanstack/react-query";
-import { Menu } from "lucide-react";
-import { useParams } from "next/navigation";
-import { useEffect, useState, type ReactNode } from "react";
-
-import { conversationsQuery } from "@/lib/queries";
-import type { User } from "@/lib/types";
-import { Health } from "./health";
-import { IconButton } from "./icon-button";
+import { useChatId } from "@/lib/chat/address";
+import { COMPOSER_ID } from "@/lib/focus";
+import { Chat } from "./chat/chat";
+import { Account } from "./sidebar/account";
 import { SearchDialog } from "./sidebar/search-dialog";
 import { Sidebar } from "./sidebar/sidebar";
-import { ThemeToggle } from "./theme-toggle";
+import { TopBar } from "./topbar/topbar";
 
-export function Shell({ user, children }: { user: User; children: ReactNode }) {
+export function Shell({ apiUrl }: { apiUrl: string }) {
+  const id = useChatId();
+  const shell = useRef<HTMLDivElement>(null);
   const [drawer, setDrawer] = useState(false);
   const [searching, setSearching] = useState(false);
-  const { id } = useParams();
-  const title = useQuery(conversationsQuery).data?.find((each) => each.id === id)?.title;
 
   useEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
-      if (event.key === "Escape") setDrawer(false);
-      if (event.key === "k" && (event.ctrlKey || event.metaKey)) {
-        event.preventDefault();
-        setSearching(true);
-      }
+      if (event.key !== "k" || !(event.ctrlKey || event.metaKey)) return;
+      event.preventDefault();
+      setSearching(true);
     }
     addEventListener("keydown", onKeyDown);
     return () => removeEventListener("keydown", onKeyDown);
   }, []);
 
+  function slide(open: boolean) {
+    if (open === drawer) return;
+    flushSync(() => setDrawer(open));
+    shell.current!.querySelector<HTMLElement>(open ? ".side-action" : ".drawer-button")!.focus();
+  }
+
   return (
     <div
+      ref={shell}
       className="shell"
       data-drawer={drawer}
-      onClick={({ target }) => (target as Element).closest("a, .scrim") && setDrawer(false)}
+      onClick={({ target }) => (target as Element).closest("a, .scrim") && slide(false)}
+      onKeyDown={({ key, target }) =>
+        key === "Escape" && (target as Element).matches(".sidebar :is(a, button)") && slide(false)
+      }
     >
-      <Sidebar user={user} onSearch={() => setSearching(true)} />
+      <a href={`#${COMPOSER_ID}`} className="skip button">
+        Skip to the message box
+      </a>
+      <Sidebar openId={id} onSearch={() => setSearching(true)}>
+        <Account apiUrl={apiUrl} />
+      </Sidebar>
       <div className="scrim" />
-      <main>
-        <header className="topbar">
-          <IconButton
-            icon={Menu}
-            label="Conversations"
-            className="drawer-button"
-            aria-expanded={drawer}
-            onClick={() => setDrawer(true)}
-          />
-          <h1 dir="auto">{title}</h1>
-          <Health />
-          <ThemeToggle />
-        </header>
-        {children}
+      <main tabIndex={-1}>
+        <TopBar id={id} onDrawer={() => slide(true)} />
+        <Chat id={id} />
       </main>
       {searching && <SearchDialog onClose={() => setSearching(false)} />}
     </div>

@@ -1,10 +1,6 @@
-import { useEffect, useRef, useState } from "react";
+import { useLayoutEffect, useRef, useState } from "react";
 
 const SLACK_PX = 48;
-
-function isAtEnd(box: Element): boolean {
-  return box.scrollHeight - box.scrollTop - box.clientHeight < SLACK_PX;
-}
 
 /** Keeps a growing list scrolled to its end, until the user scrolls up. */
 export function useStickToBottom() {
@@ -12,18 +8,22 @@ export function useStickToBottom() {
   const stuck = useRef(true);
   const [away, setAway] = useState(false);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const box = viewport.current!;
-    let lastTop = box.scrollTop;
+    let last = { top: 0, height: 0 };
+    const note = () => (last = { top: box.scrollTop, height: box.scrollHeight });
     function onScroll() {
-      const atEnd = isAtEnd(box);
-      // Growth alone also leaves the end behind, so only a move upward lets go.
-      if (atEnd || box.scrollTop < lastTop) stuck.current = atEnd;
-      lastTop = box.scrollTop;
+      const { scrollTop: top, scrollHeight: height } = box;
+      // Growth also leaves the end behind, and shrinking moves the top up. Neither lets go.
+      const movedUp = last.top - top > Math.max(0, last.height - height) + 1;
+      if (height - top - box.clientHeight < SLACK_PX) stuck.current = true;
+      else if (movedUp) stuck.current = false;
+      note();
       setAway(!stuck.current);
     }
     const observer = new ResizeObserver(() => {
-      if (stuck.current) box.scrollTop = lastTop = box.scrollHeight - box.clientHeight;
+      if (stuck.current) box.scrollTop = box.scrollHeight;
+      note();
     });
     observer.observe(box);
     observer.observe(box.firstElementChild!);
@@ -39,10 +39,8 @@ export function useStickToBottom() {
       stuck.current = true;
       viewport.current?.scrollTo({ top: viewport.current.scrollHeight });
     },
-    toElement(element: Element) {
-      element.scrollIntoView({ block: "start" });
-      stuck.current = isAtEnd(viewport.current!);
-      setAway(!stuck.current);
+    letGo() {
+      stuck.current = false;
     },
   }));
   return { viewport, away, ...moves };

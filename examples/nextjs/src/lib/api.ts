@@ -1,21 +1,5 @@
-export const OFFLINE = "The server cannot be reached. Check your connection and try again.";
-
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    readonly code: string,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-/** Reads a refusal, `{error, code}`, or the lone `error` event that /api/chat makes of one. */
-export async function readRefusal(answer: Response): Promise<ApiError> {
-  const body = await answer.json().catch(() => null);
-  const message = body?.error ?? body?.message ?? `The server answered ${answer.status}.`;
-  return new ApiError(answer.status, body?.code ?? "upstream_error", message);
-}
+import { offline, readRefusal } from "./errors";
+import { checkSession, owner } from "./session";
 
 interface Call {
   method?: string;
@@ -24,24 +8,61 @@ interface Call {
   signal?: AbortSignal;
 }
 
+export interface Paged<T> {
+  body: T;
+  /** The path of the next page. */
+  next?: string;
+}
+
+async function accepted(answer: Response): Promise<Response> {
+  if (answer.ok) return answer;
+  const error = await readRefusal(answer);
+  checkSession(error);
+  throw error;
+}
+
 /** Calls this site's API from the browser. Every failure is an ApiError that a user can read. */
 export async function request(path: string, { json, ...call }: Call = {}): Promise<Response> {
-  const answer = await fetch(`/api${path}`, {
-    ...call,
-    headers: { "content-type": "application/json", ...call.headers },
-    body: JSON.stringify(json),
-  }).catch(() => {
-    throw new ApiError(503, "offline", OFFLINE);
-  });
-  if (!answer.ok) throw await readRefusal(answer);
-  return answer;
+  const headers = {
+    "content-type": "application/json",
+    "x-breeze-user": owner.get() ?? "",
+    ...call.headers,
+  };
+  return accepted(
+    await fetch(`/api${path}`, { ...call, headers, body: JSON.stringify(json) }).catch(offline),
+  );
+}
+
+export async function requestPage<T>(path: string, call?: Call): Promise<Paged<T>> {
+  const answer = await request(path, call);
+  const query = /<[^?>]*(\?[^>]*)>; *rel="next"/.exec(answer.headers.get("link") ?? "")?.[1];
+  return { body: await answer.json().catch(offline), next: query && path.split("?")[0] + query };
 }
 
 export async function requestJson<T>(path: string, call?: Call): Promise<T> {
-  return (await request(path, call)).json();
+  return (await requestPage<T>(path, call)).body;
 }
 
-/** Whether the same call may succeed a moment later. */
-export function isPassing(error: unknown): boolean {
-  return error instanceof ApiError && error.status >= 500;
+/** Posts a file. Unlike fetch, XMLHttpRequest tells how much has been sent. */
+export function upload(
+  path: string,
+  file: File,
+  onProgress: (share: number) => void,
+  signal: AbortSignal,
+): Promise<Response> {
+  const call = new XMLHttpRequest();
+  call.open("POST", `/api${path}`);
+  call.setRequestHeader("x-breeze-user", owner.get() ?? "");
+  call.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+  signal.addEventListener("abort", () => call.abort());
+  return new Promise<void>((resolve) => {
+    call.onloadend = () => resolve();
+    call.send(file);
+  }).then(() =>
+    call.status ? accepted(new Response(call.responseText, { status: call.status })) : offline(),
+  );
+}
+
+export function pause(ms: number): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, ms));
 }

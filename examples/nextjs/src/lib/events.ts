@@ -1,19 +1,25 @@
-import type { Message, Source, Warning } from "./types";
+import type { Message, Waiting } from "./types";
 
 export type ChatEvent =
-  | { type: "text"; content: string; status?: string }
+  | ({ type: "text"; content: string } & Partial<Waiting>)
   | { type: "reasoning"; content: string }
-  | { type: "done"; model: string; finish_reason: string; sources: Source[]; warnings: Warning[] }
-  | { type: "error"; content: string; message: string; code: string };
+  | ({ type: "done"; finish_reason: string } & Pick<
+      Message,
+      "model" | "sources" | "tools" | "warnings"
+    >)
+  | { type: "error"; content: string; message: string; code: string; hint?: string };
 
 export const CONNECTION_LOST = "connection_lost";
 
-export function errorEvent(code: string, message: string): ChatEvent {
-  return { type: "error", content: message, message, code };
+export function errorEvent(code: string, message: string, hint?: string): ChatEvent {
+  return { type: "error", content: message, message, code, hint };
 }
 
-async function* readLines(answer: Response): AsyncGenerator<string> {
+async function* readLines(answer: Response, signals: AbortSignal[]): AsyncGenerator<string> {
   const reader = answer.body!.pipeThrough(new TextDecoderStream()).getReader();
+  for (const signal of signals) {
+    signal.addEventListener("abort", () => reader.cancel().catch(() => {}));
+  }
   let unfinished = "";
   for (let read = await reader.read(); !read.done; read = await reader.read()) {
     const lines = read.value.split("\n");
@@ -24,9 +30,12 @@ async function* readLines(answer: Response): AsyncGenerator<string> {
 }
 
 /** Parses NDJSON. The last event is `done` or `error`, however the connection ends. */
-export async function* readEvents(answer: Response): AsyncGenerator<ChatEvent, void> {
+export async function* readEvents(
+  answer: Response,
+  signals: AbortSignal[] = [],
+): AsyncGenerator<ChatEvent, void> {
   try {
-    for await (const line of readLines(answer)) {
+    for await (const line of readLines(answer, signals)) {
       const event: ChatEvent = JSON.parse(line);
       yield event;
       if (event.type === "done" || event.type === "error") return;
@@ -42,13 +51,13 @@ export function applyEvent(reply: Message, event: ChatEvent): Message {
     case "text":
       return event.content
         ? { ...reply, content: reply.content + event.content, waiting: undefined }
-        : { ...reply, waiting: event.status ?? reply.waiting };
+        : { ...reply, waiting: event.status ? (event as Waiting) : reply.waiting };
     case "reasoning":
       return { ...reply, reasoning: (reply.reasoning ?? "") + event.content, waiting: undefined };
     case "done": {
-      const { model, sources, warnings } = event;
+      const { model, sources, tools, warnings } = event;
       const status = event.finish_reason === "stopped" ? "stopped" : "complete";
-      return { ...reply, status, model, sources, warnings };
+      return { ...reply, status, model, sources, tools, warnings };
     }
     case "error":
       // A reply that is stopped before its first word ends this way.

@@ -2,6 +2,12 @@ export interface User {
   id: string;
   name: string;
   email: string;
+  role: "user" | "admin";
+  disabled: boolean;
+  instructions: string;
+  tokensPerDay: number | null;
+  hasPassword: boolean;
+  sso: "none" | "invited" | "linked";
 }
 
 export interface Conversation {
@@ -9,16 +15,53 @@ export interface Conversation {
   title: string;
   isPinned: boolean;
   isArchived: boolean;
+  instructions?: string;
 }
 
+/** A web page, or a part of a file. */
 export interface Source {
   title: string;
-  url: string;
+  url?: string;
+  fileId?: string;
+  page?: number;
 }
 
-export interface Warning {
-  code: string;
+/** A warning or an error. Only administrators are shown its `hint`. */
+export interface Problem {
   message: string;
+  hint?: string;
+}
+
+export interface StoredFile {
+  id: string;
+  name: string;
+  mediaType: string;
+  bytes: number;
+  warnings?: Problem[];
+}
+
+export interface ToolUse {
+  name: string;
+  arguments: object;
+  ok: boolean;
+}
+
+/** What a streaming reply waits for. */
+export interface Waiting {
+  status: string;
+  tool?: string;
+  progress?: { step: number; steps: number };
+}
+
+export type Mode = "auto" | "on" | "off";
+
+/** As a turn's request names them. */
+export interface Switches {
+  thinking: boolean;
+  web_search: "auto" | "always" | boolean;
+  genui: Mode;
+  /** Empty leaves the choice to the server. */
+  model: string;
 }
 
 export interface Message {
@@ -27,42 +70,29 @@ export interface Message {
   role: string;
   content: string;
   reasoning?: string;
-  images?: string[];
+  files?: StoredFile[];
+  /** Images that other clients stored in the message itself. */
+  imageCount?: number;
+  versions?: string[];
+  switches?: Partial<Omit<Switches, "web_search">> & { webSearch?: Switches["web_search"] };
   status?: "streaming" | "complete" | "stopped" | "failed";
   model?: string;
   usage?: { completionTokens?: number };
   sources?: Source[];
-  warnings?: Warning[];
-  /** Why a reply failed. */
-  error?: { message: string };
-  /** Until an edit or a regeneration has text: the first message that it replaces. */
-  replacesId?: string;
-  /** What a streaming reply waits for. */
-  waiting?: string;
+  tools?: ToolUse[];
+  warnings?: Problem[];
+  error?: Problem;
+  /** On the last message: the reply of an edit or a regeneration that has no text yet. */
+  pendingReplyId?: string;
+  waiting?: Waiting;
 }
 
-export interface Draft {
+/** What a user writes. `images` are the places of the inline images that an edit keeps. */
+export interface Writing {
   message: string;
-  images: string[];
-}
-
-export type Mode = "auto" | "on" | "off";
-
-export interface Switches {
-  thinking: boolean;
-  search: Mode;
-  widgets: Mode;
+  files: StoredFile[];
+  images?: number[];
 }
 
 /** A new question; with `fromId` an edit; with `fromId` alone a regeneration. */
-export type Turn = Partial<Draft> & { fromId?: string };
-
-export interface SearchResults {
-  conversations: { id: string; title: string }[];
-  messages: {
-    messageId: string;
-    conversationId: string;
-    conversationTitle: string;
-    snippet: string;
-  }[];
-}
+export type Turn = Partial<Writing> & { fromId?: string };

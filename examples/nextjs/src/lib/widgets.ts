@@ -69,8 +69,34 @@ export function parseWidget(source: string): Widget | undefined {
   }
 }
 
+// Labels of numbers that name something, and so are not amounts.
+const IDENTIFIER =
+  /\b(?:zip|post ?code|postal|code|id|no\.|phone|port|pin|sku|serial|isbn)(?!\w)|#|\w number$/i;
+const FIGURE = /^[~≈<>≤≥]?([-−+(]?)(?:[A-Z]{0,3}\p{Sc}|[A-Z]{3})?([-−]?)(\d[\d.,]*|\.\d+)(\D*)$/u;
+const SCALES: [RegExp, number][] = [
+  [/^(?:[kK]B?\b|thousand)/, 1e3],
+  [/^(?:MB?\b|[mM]illion)/, 1e6],
+  [/^(?:B\b|bn\b|GB\b|[bB]illion)/, 1e9],
+  [/^(?:TB?\b|[tT]rillion)/, 1e12],
+];
+
 /** Groups digits from five up, so that a year stays a year, and never rounds. */
-export function formatFigure(value: string | number): string {
-  if (typeof value === "string") return value;
+export function formatFigure(value: string | number, label = ""): string {
+  if (typeof value === "string" || IDENTIFIER.test(label.replaceAll("_", " ")))
+    return String(value);
   return value.toLocaleString("en", { useGrouping: "min2", maximumSignificantDigits: 21 });
+}
+
+/** The amount in a cell such as `$1,200`, `-3.5%`, `1.234,5 €` or `2.1M`, for sorting. */
+export function readFigure(cell?: Cell): number | undefined {
+  if (typeof cell !== "string") return typeof cell === "number" ? cell : undefined;
+  const [, sign, innerSign, digits, unit = ""] = FIGURE.exec(cell.replace(/\s|\[\d+\]/g, "")) ?? [];
+  if (!digits) return;
+  const decimalComma = /,(?:\d{1,2}|\d{4,})$|\..*,|^0,/.test(digits);
+  const amount = Number(
+    decimalComma ? digits.replaceAll(".", "").replace(",", ".") : digits.replaceAll(",", ""),
+  );
+  if (Number.isNaN(amount)) return;
+  const scale = SCALES.find(([name]) => name.test(unit))?.[1] ?? 1;
+  return amount * scale * (/[-−(]/.test(sign! + innerSign) ? -1 : 1);
 }

@@ -1,53 +1,78 @@
 import "server-only";
 
-import { getServerSession, type NextAuthOptions } from "next-auth";
+import type { NextAuthOptions } from "next-auth";
 import Credentials from "next-auth/providers/credentials";
 
-import { readRefusal } from "@/lib/api";
-import type { User } from "@/lib/types";
-import { gateway, refusal } from "./gateway";
+import { readRefusal } from "@/lib/errors";
+import { gateway, post } from "./gateway";
+import { clientAddress } from "./policy";
+import { seal, ssoProvider, unseal, vouchFor, type Claims } from "./sso";
 
 declare module "next-auth" {
+  interface User {
+    sessionId?: string;
+  }
   interface Session {
-    user: User;
+    userId?: string;
+    sessionId?: string;
   }
 }
 
-export const authOptions: NextAuthOptions = {
-  session: { strategy: "jwt" },
-  pages: { signIn: "/login" },
-  providers: [
-    Credentials({
-      credentials: { email: {}, password: {} },
-      async authorize(given) {
-        const body = JSON.stringify({ email: given?.email, password: given?.password });
-        const answer = await gateway("/users/verify", { method: "POST", body });
-        // NextAuth hands this message to the form.
-        if (!answer.ok) throw await readRefusal(answer);
-        return (await answer.json()) as User;
-      },
-    }),
-  ],
-  callbacks: {
-    session: ({ session, token }) => ({ ...session, user: { ...session.user, id: token.sub } }),
-  },
-};
-
-export async function currentUser(): Promise<User | undefined> {
-  return (await getServerSession(authOptions))?.user;
+/** The cookie only names a session. The backend keeps it, and so can end it. */
+async function startSession(account: Response) {
+  if (!account.ok) throw await readRefusal(account);
+  const { id } = await account.json();
+  const session = await post("/users/me/sessions", {}, id);
+  if (!session.ok) throw await readRefusal(session);
+  return { id: id as string, sessionId: (await session.json()).id as string };
 }
 
-/** Wraps a route so that it runs only for a logged-in user, on this site's own pages. */
-export function authenticated<Context>(
-  route: (request: Request, userId: string, context: Context) => Promise<Response>,
-) {
-  return async (request: Request, context: Context) => {
-    // The cookie is SameSite=Lax, which lets in other ports and subdomains.
-    if (request.headers.get("sec-fetch-site")?.endsWith("-site")) {
-      return refusal(403, "cross_origin", "Only this site's own pages may call its API.");
+// NextAuth hands the message of what this throws to the form.
+const passwords = Credentials({
+  credentials: { email: {}, password: {}, link: {} },
+  async authorize(given) {
+    const { email, password = "", link } = given ?? {};
+    if (!link) {
+      return startSession(
+        await post("/users/verify", { email, password, client: await clientAddress() }),
+      );
     }
-    const user = await currentUser();
-    if (!user?.id) return refusal(401, "logged_out", "You are logged out. Log in to go on.");
-    return route(request, user.id, context);
+    const claims = await unseal(link);
+    if (!claims) throw new Error("That took too long. Start again from the log-in page.");
+    return startSession(await vouchFor(claims, password));
+  },
+});
+
+export function authOptions(): NextAuthOptions {
+  const sso = ssoProvider();
+  return {
+    session: { strategy: "jwt" },
+    pages: { signIn: "/login", error: "/login" },
+    providers: sso ? [passwords, sso] : [passwords],
+    callbacks: {
+      async signIn({ user, account, profile }) {
+        if (account?.type !== "oauth") return true;
+        const answer = await vouchFor(profile as Claims);
+        if (answer.status === 409) return `/login?link=${await seal(profile as Claims)}`;
+        if (!answer.ok) return `/login?error=${(await readRefusal(answer)).code}`;
+        // The `jwt` callback is given this same object.
+        Object.assign(user, await startSession(answer));
+        return true;
+      },
+      jwt: ({ token, user }) => (user ? { sub: user.id, sessionId: user.sessionId } : token),
+      session: ({ session: { expires }, token }) => ({
+        expires,
+        userId: token.sub,
+        sessionId: token.sessionId as string,
+      }),
+    },
+    events: {
+      async signOut({ token }) {
+        await gateway(`/users/me/sessions/${token.sessionId}`, {
+          method: "DELETE",
+          userId: token.sub,
+        });
+      },
+    },
   };
 }

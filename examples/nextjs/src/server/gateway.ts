@@ -1,9 +1,17 @@
 import "server-only";
 
 // Covers the wait for the gateway's headers. A reply's body may take as long as it needs.
-const DEADLINE_MS = 120_000;
+const DEADLINE_MS = 290_000;
+const SMALL_BODY_BYTES = 64 * 1024;
 const SENT = ["content-type", "idempotency-key"];
-const RETURNED = ["content-type", "link", "retry-after", "x-message-id", "x-accel-buffering"];
+const RETURNED = [
+  "content-disposition",
+  "content-type",
+  "link",
+  "retry-after",
+  "x-accel-buffering",
+  "x-message-id",
+];
 
 interface Call {
   method?: string;
@@ -25,7 +33,8 @@ function pick(headers: Headers | undefined, names: string[]): Headers {
 export async function gateway(path: string, call: Call = {}): Promise<Response> {
   const { BREEZE_URL = "http://127.0.0.1:8000", BREEZE_API_KEY } = process.env;
   if (!BREEZE_API_KEY) {
-    return refusal(503, "not_configured", "Set BREEZE_API_KEY to the gateway's key.");
+    console.error("Set BREEZE_API_KEY to the gateway's key.");
+    return refusal(503, "not_configured", "This site is not set up yet.");
   }
   const headers = pick(call.headers, SENT);
   headers.set("x-api-key", BREEZE_API_KEY);
@@ -37,7 +46,11 @@ export async function gateway(path: string, call: Call = {}): Promise<Response> 
   const signal = AbortSignal.any([deadline.signal, ...(call.signal ? [call.signal] : [])]);
   const init = { method: call.method, body: call.body, headers, signal, duplex: "half" };
   try {
-    const answer = await fetch(BREEZE_URL.replace(/\/+$/, "") + path, init);
+    // With redirects allowed, fetch would keep a copy of a whole upload in case it had to repeat it.
+    const answer = await fetch(BREEZE_URL.replace(/\/+$/, "") + path, {
+      ...init,
+      redirect: "error",
+    });
     const returned = pick(answer.headers, RETURNED);
     // Without no-transform, Next.js compresses a stream and so holds it back.
     returned.set("cache-control", "no-store, no-transform");
@@ -47,4 +60,21 @@ export async function gateway(path: string, call: Call = {}): Promise<Response> 
   } finally {
     clearTimeout(timer);
   }
+}
+
+export function post(path: string, json: object, userId?: string): Promise<Response> {
+  return gateway(path, { method: "POST", body: JSON.stringify(json), userId });
+}
+
+/** A form's body, or the refusal of a longer one, of which no more is read. */
+export async function smallBody({ body }: Request): Promise<string | Response> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const reader = body?.getReader();
+  for (let read = await reader?.read(); read && !read.done; read = await reader?.read()) {
+    size += read.value.length;
+    if (size > SMALL_BODY_BYTES) return refusal(413, "body_too_large", "That is too long.");
+    chunks.push(read.value);
+  }
+  return Buffer.concat(chunks).toString();
 }

@@ -1,35 +1,51 @@
-"use client";
-
-import Link from "next/link";
+import { useEffect } from "react";
 
 import { useChat } from "@/hooks/use-chat";
-import { NEW_CHAT } from "@/hooks/use-composing";
+import { NEW_CHAT } from "@/lib/chat/address";
+import { refreshConversations } from "@/lib/chat/conversations";
+import { sendTurn } from "@/lib/chat/turns";
+import { isGone } from "@/lib/errors";
 import { Composer } from "../composer/composer";
+import { ChatLink } from "../ui/chat-link";
 import { Thread } from "./thread";
 import { Welcome } from "./welcome";
 
-export function Chat({ id = NEW_CHAT }: { id?: string }) {
-  const { messages, loadError, busy, send, stop } = useChat(id);
-  if (loadError) {
-    return (
-      <div className="welcome">
-        <h2>This chat cannot be opened</h2>
-        <p role="alert">{loadError.message}</p>
-        <Link href="/" className="button">
-          Start a new chat
-        </Link>
-      </div>
-    );
+export function Chat({ id }: { id: string }) {
+  const { line, loadError, retry, busy, stop } = useChat(id);
+  const gone = isGone(loadError);
+  useEffect(() => {
+    if (gone) void refreshConversations();
+  }, [gone]);
+
+  function body() {
+    if (loadError) {
+      return (
+        <div className="welcome">
+          <h2>This chat cannot be opened</h2>
+          <p role="alert">{loadError.message}</p>
+          {gone ? (
+            <ChatLink href="/" className="button">
+              Start a new chat
+            </ChatLink>
+          ) : (
+            <button className="button" onClick={() => retry()}>
+              Try again
+            </button>
+          )}
+        </div>
+      );
+    }
+    if (line?.messages.length) return <Thread key={id} id={id} line={line} busy={busy} />;
+    if (!line && id !== NEW_CHAT) return <div className="thread" />;
+    return <Welcome onPick={(message) => sendTurn(id, { message })} />;
   }
-  const loading = !messages && id !== NEW_CHAT;
+
+  // One composer serves every chat, so that typing carries on when a new chat gets its id.
+  const ready = !loadError && (!!line || id === NEW_CHAT);
   return (
     <>
-      {loading || messages?.length ? (
-        <Thread messages={messages ?? []} send={busy ? undefined : send} />
-      ) : (
-        <Welcome onPick={(message) => send({ message })} />
-      )}
-      <Composer id={id} busy={busy} onSend={busy || loading ? undefined : send} onStop={stop} />
+      {body()}
+      <Composer id={id} ready={ready} busy={busy} onStop={stop} />
     </>
   );
 }

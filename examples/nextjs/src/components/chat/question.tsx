@@ -1,69 +1,60 @@
 import { Pencil } from "lucide-react";
-import { memo, useState } from "react";
+import { memo, useRef } from "react";
+import { flushSync } from "react-dom";
 
-import type { Message, Turn } from "@/lib/types";
-import { MessageInput } from "../composer/message-input";
-import { Thumbnail } from "../composer/thumbnail";
-import { CopyButton } from "../copy-button";
-import { IconButton } from "../icon-button";
+import { editSlot, setDraft, useDraft } from "@/lib/chat/drafts";
+import { inlineImagePath } from "@/lib/chat/images";
+import { directionOf } from "@/lib/markdown/direction";
+import { FileTile, Picture } from "../composer/tiles";
+import { CopyButton } from "../ui/copy-button";
+import { IconButton } from "../ui/icon-button";
+import { Editor } from "./editor";
+import { Versions, type MessageProps } from "./versions";
 
-interface Props {
-  message: Message;
-  send?: (turn: Turn) => void;
-}
+export const Question = memo(function Question(props: MessageProps) {
+  const { chatId, message, busy } = props;
+  const { id = "", content, files = [], imageCount = 0 } = message;
+  const slot = editSlot(chatId, id);
+  const editing = useDraft(slot, ({ fromId }) => !!fromId);
+  const pencil = useRef<HTMLButtonElement>(null);
+  const images = [...Array(imageCount).keys()];
 
-export const Question = memo(function Question({ message, send }: Props) {
-  const { id, content, images = [] } = message;
-  const [edited, setEdited] = useState<string>();
-  const cancel = () => setEdited(undefined);
-  const sendable = send && (edited?.trim() || images.length > 0);
-
-  function save() {
-    if (!sendable) return;
-    send({ message: edited, images, fromId: id });
-    cancel();
+  function cancel() {
+    flushSync(() => setDraft(slot));
+    pencil.current?.focus();
   }
 
   return (
-    <article id={id} className="question" aria-label="You">
-      {images.length > 0 && (
-        <div className="thumbnails">
-          {images.map((image, index) => (
-            <Thumbnail key={index} image={image} number={index + 1} />
-          ))}
-        </div>
-      )}
-      {edited === undefined ? (
+    <article id={message.id} className="question" aria-label="You">
+      {editing ? (
+        <Editor {...props} onCancel={cancel} />
+      ) : (
         <>
-          {content && <p dir="auto">{content}</p>}
+          <div className="tiles">
+            {images.map((place) => (
+              <Picture
+                key={place}
+                name={`Image ${place + 1}`}
+                path={inlineImagePath(chatId, id, place)}
+              />
+            ))}
+            {files.map((file) => (
+              <FileTile key={file.id} file={file} />
+            ))}
+          </div>
+          {content && <p dir={directionOf(content)}>{content}</p>}
           <div className="actions">
             <CopyButton text={content} label="Copy message" />
             <IconButton
+              ref={pencil}
               icon={Pencil}
               label="Edit"
-              disabled={!send || !id}
-              onClick={() => setEdited(content)}
+              disabled={busy || !id}
+              onClick={() => setDraft(slot, { fromId: id, message: content, files, images })}
             />
+            <Versions {...props} />
           </div>
         </>
-      ) : (
-        <div className="editor" onKeyDown={({ key }) => key === "Escape" && cancel()}>
-          <MessageInput
-            aria-label="Edit message"
-            value={edited}
-            onText={setEdited}
-            onEnter={save}
-          />
-          <footer>
-            <span>Later messages will be replaced.</span>
-            <button className="button" onClick={cancel}>
-              Cancel
-            </button>
-            <button className="button primary" disabled={!sendable} onClick={save}>
-              Save
-            </button>
-          </footer>
-        </div>
       )}
     </article>
   );

@@ -5,7 +5,7 @@ import { Markdown } from "../markdown/markdown";
 /** Open while the model thinks, and folded once it answers. */
 export function Reasoning({ text, live }: { text: string; live: boolean }) {
   return (
-    <details className="reasoning" open={live}>
+    <details className="folded" open={live}>
       <summary>
         <Brain /> {live ? "Thinking" : "Reasoning"} <ChevronRight />
       </summary>

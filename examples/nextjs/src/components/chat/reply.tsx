@@ -1,54 +1,48 @@
 import { RefreshCw } from "lucide-react";
 import { memo } from "react";
 
-import type { Message, Turn } from "@/lib/types";
-import { CopyButton } from "../copy-button";
-import { IconButton } from "../icon-button";
+import { sendTurn } from "@/lib/chat/turns";
+import { focusComposer } from "@/lib/focus";
 import { Markdown } from "../markdown/markdown";
-import { Notice } from "./notice";
+import { CopyButton } from "../ui/copy-button";
+import { IconButton } from "../ui/icon-button";
+import { Notice } from "../ui/notice";
+import { Progress } from "./progress";
 import { Reasoning } from "./reasoning";
 import { Sources } from "./sources";
+import { Tools } from "./tools";
+import { Versions, type MessageProps } from "./versions";
 
-const WAITS: Record<string, string> = {
-  queued: "Waiting in the queue",
-  loading: "Loading the model",
-  deciding: "Working out what is needed",
-  searching: "Searching the web",
-  reconnecting: "Reconnecting",
-};
+const FAILED = { message: "This reply failed before it was finished." };
 
-interface Props {
-  message: Message;
-  send?: (turn: Turn) => void;
-}
-
-export const Reply = memo(function Reply({ message, send }: Props) {
-  const { id, content, reasoning, status, sources, warnings, waiting, error } = message;
+export const Reply = memo(function Reply(props: MessageProps) {
+  const { chatId, message, busy } = props;
+  const { id, content, reasoning, status, sources, tools, warnings, error = FAILED } = message;
   const streaming = status === "streaming";
   const tokens = message.usage?.completionTokens;
   const facts = [status === "stopped" && "Stopped", message.model, tokens && `${tokens} tokens`];
+
+  function regenerate() {
+    focusComposer();
+    void sendTurn(chatId, { fromId: id });
+  }
+
   return (
     <article id={id} className="reply" aria-label="Breeze" data-status={status}>
       {reasoning && <Reasoning text={reasoning} live={streaming && !content} />}
       {content && <Markdown text={content} sources={sources} />}
-      {streaming && (waiting || !(content || reasoning)) && (
-        <p role="status" className="waiting">
-          {WAITS[waiting ?? ""] ?? "Reading your message"}
-        </p>
-      )}
+      {streaming && <Progress reply={message} />}
+      {!!tools?.length && <Tools tools={tools} />}
       {!!sources?.length && <Sources sources={sources} />}
       {warnings?.map((warning, index) => (
-        <Notice key={index} text={warning.message} />
+        <Notice key={index} problem={warning} />
       ))}
-      {status === "failed" && (
-        <Notice danger text={error?.message ?? "This reply failed before it was finished."} />
-      )}
+      {status === "failed" && <Notice danger problem={error} />}
       {!streaming && (
         <div className="actions">
+          <Versions {...props} />
           {content && <CopyButton text={content} label="Copy reply" />}
-          {send && (
-            <IconButton icon={RefreshCw} label="Regenerate" onClick={() => send({ fromId: id })} />
-          )}
+          <IconButton icon={RefreshCw} label="Regenerate" disabled={busy} onClick={regenerate} />
           <span>{facts.filter(Boolean).join(" · ")}</span>
         </div>
       )}

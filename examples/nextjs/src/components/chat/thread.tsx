@@ -1,48 +1,76 @@
+import { useMutation } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
-import { useSearchParams } from "next/navigation";
-import { useEffect } from "react";
+import { useEffect, useRef, useState } from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
 
+import { useLanding } from "@/hooks/use-landing";
 import { useStickToBottom } from "@/hooks/use-stick-to-bottom";
-import type { Message, Turn } from "@/lib/types";
-import { IconButton } from "../icon-button";
+import { loadOlder, type Line } from "@/lib/chat/messages";
+import { focusComposer } from "@/lib/focus";
+import { notify } from "@/lib/toast";
+import { IconButton } from "../ui/icon-button";
 import { Question } from "./question";
 import { Reply } from "./reply";
 
-interface Props {
-  messages: Message[];
-  /** Absent while a turn runs. */
-  send?: (turn: Turn) => void;
-}
+// As in chat.css.
+const HEADER_PX = 44;
+const NEAR_PX = 1200;
 
-export function Thread({ messages, send }: Props) {
-  const { viewport, away, toEnd, toElement } = useStickToBottom();
+export function Thread({ id, line, busy }: { id: string; line: Line; busy: boolean }) {
+  const { messages, start } = line;
+  const list = useRef<VirtualizerHandle>(null);
+  const { viewport, away, toEnd, letGo } = useStickToBottom();
+  useLanding(id, messages, list, letGo);
+  const older = useMutation({ mutationFn: () => loadOlder(id), onError: (error) => notify(error) });
 
-  const busy = !send;
+  const sending = busy && !messages.at(-1)!.id;
   useEffect(() => {
-    if (busy) toEnd();
-  }, [busy, toEnd]);
+    if (sending) toEnd();
+  }, [sending, toEnd]);
 
-  const wanted = useSearchParams().get("message");
-  const found = messages.some(({ id }) => id === wanted) && wanted;
-  useEffect(() => {
-    const element = found && document.getElementById(found);
-    if (element) toElement(element);
-  }, [found, toElement]);
+  // The list must be told whether it grew at its start, to keep its place.
+  const [seen, setSeen] = useState({ start, count: messages.length, shift: false });
+  if (seen.count !== messages.length || seen.start !== start) {
+    setSeen({ start, count: messages.length, shift: seen.start !== start });
+  }
 
   return (
     <div className="thread" ref={viewport}>
-      <div role="log" aria-label="Messages" aria-busy={busy}>
-        {/* Keyed by position, since a message gets its id only after it is shown. */}
-        {messages.map((message, index) => {
-          if (message.role === "user")
-            return <Question key={index} message={message} send={send} />;
-          if (message.role !== "assistant") return null;
-          const isLast = index === messages.length - 1;
-          return <Reply key={index} message={message} send={isLast ? send : undefined} />;
-        })}
+      <div role="log" aria-label="Messages" aria-busy={busy} aria-live={away ? "off" : "polite"}>
+        <header>
+          {line.older && <button onClick={() => older.mutate()}>Earlier messages</button>}
+        </header>
+        <Virtualizer
+          ref={list}
+          scrollRef={viewport}
+          data={messages}
+          shift={seen.shift}
+          startMargin={HEADER_PX}
+          bufferSize={NEAR_PX}
+          onScroll={(top) =>
+            top < NEAR_PX && line.older && !older.isPending && !older.isError && older.mutate()
+          }
+        >
+          {(message, index) => {
+            // Keyed by place, since a message gets its id only after it is shown.
+            const key = start + index;
+            if (message.role === "user")
+              return <Question key={key} chatId={id} message={message} busy={busy} />;
+            if (message.role !== "assistant") return <div key={key} />;
+            return <Reply key={key} chatId={id} message={message} busy={busy} />;
+          }}
+        </Virtualizer>
       </div>
       {away && (
-        <IconButton icon={ArrowDown} label="Go to the end" className="to-end" onClick={toEnd} />
+        <IconButton
+          icon={ArrowDown}
+          label="Go to the end"
+          className="to-end"
+          onClick={() => {
+            toEnd();
+            focusComposer();
+          }}
+        />
       )}
     </div>
   );

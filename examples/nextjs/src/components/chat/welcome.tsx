@@ -1,6 +1,7 @@
 import { ChartColumn, Code, Lightbulb, PenLine } from "lucide-react";
 
-import { Logo } from "../logo";
+import { focusComposer } from "@/lib/focus";
+import { Logo } from "../ui/logo";
 
 const IDEAS = [
   { icon: Lightbulb, message: "Explain how a sea breeze forms" },
@@ -16,7 +17,13 @@ export function Welcome({ onPick }: { onPick: (message: string) => void }) {
       <h2>What’s on your mind?</h2>
       <div className="ideas">
         {IDEAS.map(({ icon: Icon, message }) => (
-          <button key={message} onClick={() => onPick(message)}>
+          <button
+            key={message}
+            onClick={() => {
+              focusComposer();
+              onPick(message);
+            }}
+          >
             <Icon /> {message}
           </button>
         ))}

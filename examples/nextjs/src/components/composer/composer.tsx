@@ -1,120 +1,66 @@
-import { ArrowUp, ImagePlus, Square, X } from "lucide-react";
-import { useRef } from "react";
+import { ArrowUp, Square } from "lucide-react";
+import type { MouseEvent } from "react";
 
-import { EMPTY_DRAFT, useComposing, useDraft } from "@/hooks/use-composing";
-import { useNotify } from "@/hooks/use-notify";
-import { readImages } from "@/lib/images";
-import type { Draft } from "@/lib/types";
-import { IconButton } from "../icon-button";
+import { useDrop } from "@/hooks/use-drop";
+import { usePrepare } from "@/hooks/use-prepare";
+import { useDraft } from "@/lib/chat/drafts";
+import { sendDraft } from "@/lib/chat/turns";
+import { useUploads } from "@/lib/chat/uploads";
+import { COMPOSER_ID, focusComposer, keyOf } from "@/lib/focus";
+import { IconButton } from "../ui/icon-button";
+import { AttachButton, Attachments } from "./attachments";
 import { MessageInput } from "./message-input";
 import { Switches } from "./switches";
-import { Thumbnail } from "./thumbnail";
 
 interface Props {
   id: string;
+  /** Whether the chat's messages are loaded. */
+  ready: boolean;
   busy: boolean;
-  onSend?: (draft: Draft) => void;
   onStop?: () => void;
 }
 
-export function Composer({ id, busy, onSend, onStop }: Props) {
-  const { changeDraft } = useComposing();
-  const notify = useNotify();
-  const picker = useRef<HTMLInputElement>(null);
-  const { message, images } = useDraft(id);
-  const sendable = onSend && (message.trim() || images.length > 0);
+export function Composer({ id, ready, busy, onStop }: Props) {
+  const draft = useDraft(id);
+  const uploading = useUploads(id).length > 0;
+  const dropping = useDrop(id);
+  usePrepare(id, draft, ready, busy);
+  const sendable =
+    ready && !busy && !uploading && (!!draft.message.trim() || draft.files.length > 0);
+  const send = () => sendable && sendDraft(id);
 
-  function send() {
-    if (!sendable) return;
-    changeDraft(id, () => EMPTY_DRAFT);
-    onSend({ message, images });
-  }
-
-  function changeImages(change: (images: string[]) => string[]) {
-    changeDraft(id, (draft) => ({ ...draft, images: change(draft.images) }));
-  }
-
-  function attach(files: FileList) {
-    readImages([...files], images).then(
-      (added) => changeImages((all) => [...all, ...added]),
-      notify,
-    );
+  function onClick({ detail }: MouseEvent) {
+    focusComposer();
+    // Send turns into Stop under the pointer, where the second half of a double click lands.
+    if (detail > 1) return;
+    if (busy) onStop?.();
+    else send();
   }
 
   return (
     <div
       className="composer"
-      onKeyDown={({ key }) => key === "Escape" && onStop?.()}
-      onDragOver={(event) => event.preventDefault()}
-      onDrop={(event) => {
-        if (!event.dataTransfer.files.length) return;
-        event.preventDefault();
-        attach(event.dataTransfer.files);
-      }}
+      data-dropping={dropping}
+      onKeyDown={(event) => keyOf(event) === "Escape" && !event.defaultPrevented && onStop?.()}
     >
-      {images.length > 0 && (
-        <div className="thumbnails">
-          {images.map((image, index) => (
-            <div key={index}>
-              <Thumbnail image={image} number={index + 1} />
-              <IconButton
-                icon={X}
-                label={`Remove image ${index + 1}`}
-                onClick={() => changeImages((all) => all.toSpliced(index, 1))}
-              />
-            </div>
-          ))}
-        </div>
-      )}
+      <Attachments slot={id} />
       <MessageInput
+        id={COMPOSER_ID}
         aria-label="Message"
-        placeholder="Message Breeze"
-        value={message}
-        onText={(message) => changeDraft(id, (draft) => ({ ...draft, message }))}
+        placeholder={dropping ? "Drop files to attach them" : "Message Breeze"}
+        slot={id}
         onEnter={send}
-        onPaste={(event) => {
-          const { files, types } = event.clipboardData;
-          // Office programs put a picture of the copied text beside the text itself.
-          if (!files.length || types.includes("text/rtf")) return;
-          event.preventDefault();
-          attach(files);
-        }}
       />
       <div className="tools">
+        <AttachButton slot={id} />
+        <Switches id={id} />
         <IconButton
-          icon={ImagePlus}
-          label="Attach images"
-          onClick={() => picker.current?.click()}
+          icon={busy ? Square : ArrowUp}
+          label={busy ? "Stop" : "Send"}
+          className={busy ? "send stop" : "send"}
+          aria-disabled={busy ? !onStop : !sendable}
+          onClick={onClick}
         />
-        <input
-          ref={picker}
-          type="file"
-          accept="image/*,.heic,.heif"
-          multiple
-          hidden
-          onChange={({ target }) => {
-            attach(target.files!);
-            target.value = "";
-          }}
-        />
-        <Switches />
-        {busy ? (
-          <IconButton
-            icon={Square}
-            label="Stop"
-            className="send stop"
-            disabled={!onStop}
-            onClick={onStop}
-          />
-        ) : (
-          <IconButton
-            icon={ArrowUp}
-            label="Send"
-            className="send"
-            disabled={!sendable}
-            onClick={send}
-          />
-        )}
       </div>
     </div>
   );

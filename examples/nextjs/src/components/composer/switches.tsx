@@ -1,11 +1,14 @@
 import { Brain, ChartColumn, Globe, type LucideIcon } from "lucide-react";
 
-import { useComposing } from "@/hooks/use-composing";
+import { useSwitches } from "@/hooks/use-switches";
+import { changeSwitches } from "@/lib/chat/switches";
 import type { Mode } from "@/lib/types";
 
-export function Switches() {
-  const { switches, setSwitches } = useComposing();
-  const { thinking, search, widgets } = switches;
+const SEARCH = { auto: "auto", on: "always", off: false } as const;
+
+export function Switches({ id }: { id: string }) {
+  const { thinking, web_search, genui } = useSwitches(id);
+  const search = web_search === "always" ? "on" : web_search ? "auto" : "off";
   return (
     <>
       <button
@@ -14,7 +17,7 @@ export function Switches() {
         aria-label="Think"
         aria-pressed={thinking}
         data-mode={thinking ? "on" : "off"}
-        onClick={() => setSwitches({ ...switches, thinking: !thinking })}
+        onClick={() => changeSwitches(id, { thinking: !thinking })}
       >
         <Brain /> <span>Think</span>
       </button>
@@ -22,13 +25,13 @@ export function Switches() {
         icon={Globe}
         label="Search"
         mode={search}
-        onChange={(search) => setSwitches({ ...switches, search })}
+        onChange={(mode) => changeSwitches(id, { web_search: SEARCH[mode] })}
       />
       <ModeSwitch
         icon={ChartColumn}
         label="Widgets"
-        mode={widgets}
-        onChange={(widgets) => setSwitches({ ...switches, widgets })}
+        mode={genui}
+        onChange={(genui) => changeSwitches(id, { genui })}
       />
     </>
   );

@@ -3,7 +3,7 @@ import { common, createLowlight } from "lowlight";
 import { memo } from "react";
 import { Fragment, jsx, jsxs } from "react/jsx-runtime";
 
-import { CopyButton } from "../copy-button";
+import { CopyButton } from "../ui/copy-button";
 
 const lowlight = createLowlight(common);
 
@@ -22,7 +22,7 @@ export const CodeBlock = memo(function CodeBlock({ source, language }: Props) {
         {language || "text"}
         <CopyButton text={source} label="Copy code" />
       </header>
-      <pre>
+      <pre tabIndex={0}>
         <code>{code}</code>
       </pre>
     </div>

@@ -1,72 +1,97 @@
-import { Archive, ArchiveRestore, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
-import Link from "next/link";
-import { useState } from "react";
+import { Archive, ArchiveRestore, Ellipsis, Pencil, Pin, PinOff, Trash2 } from "lucide-react";
+import { useState, type KeyboardEvent } from "react";
 
-import { useConversationActions } from "@/hooks/use-conversation-actions";
+import { chatPath } from "@/lib/chat/address";
+import { deleteConversation, updateConversation } from "@/lib/chat/conversations";
+import { keyOf } from "@/lib/focus";
+import { notify } from "@/lib/toast";
 import type { Conversation } from "@/lib/types";
-import { Dialog } from "../dialog";
-import { Menu } from "./menu";
+import { ChatLink } from "../ui/chat-link";
+import { FormDialog } from "../ui/form";
+import { IconButton } from "../ui/icon-button";
+import { Menu } from "../ui/menu";
 
-export function ConversationRow({ conversation }: { conversation: Conversation }) {
-  const { id, isPinned, isArchived } = conversation;
-  const { isOpen, update, remove } = useConversationActions(id);
+interface Props {
+  conversation: Conversation;
+  isOpen: boolean;
+  tabIndex: number;
+  onKeyDown: (event: KeyboardEvent) => void;
+  /** The row may have moved or gone, and the focus must follow. */
+  onChanged: () => void;
+}
+
+export function ConversationRow({ conversation, isOpen, tabIndex, onKeyDown, onChanged }: Props) {
+  const { id, title, isPinned, isArchived } = conversation;
   const [doing, setDoing] = useState<"rename" | "delete">();
-  const title = (update.isPending && update.variables.title) || conversation.title;
+  const update = (change: Partial<Conversation>) =>
+    updateConversation(id, change).then(onChanged, notify);
 
-  function rename(typed: string) {
+  async function rename(typed: string) {
+    // A title that was not saved stays in its box.
+    if (typed.trim() && typed !== title) await updateConversation(id, { title: typed.trim() });
     setDoing(undefined);
-    if (typed.trim() && typed !== title) update.mutate({ title: typed.trim() });
   }
 
   if (doing === "rename") {
     return (
-      <li className="row">
+      <div className="row">
         <input
           aria-label="Title"
+          dir="auto"
           defaultValue={title}
           autoFocus
           onFocus={({ target }) => target.select()}
-          onBlur={({ target }) => rename(target.value)}
-          onKeyDown={({ key, currentTarget, nativeEvent }) => {
-            if (nativeEvent.isComposing) return;
-            if (key === "Escape") currentTarget.value = title;
-            if (key === "Escape" || key === "Enter") currentTarget.blur();
+          onBlur={({ target }) => rename(target.value).catch(notify)}
+          onKeyDown={(event) => {
+            const key = keyOf(event);
+            if (key === "Escape") event.currentTarget.value = title;
+            if (key === "Escape" || key === "Enter")
+              rename(event.currentTarget.value).then(onChanged, notify);
           }}
         />
-      </li>
+      </div>
     );
   }
   return (
-    <li className="row">
-      <Link href={`/chat/${id}`} prefetch={false} dir="auto" aria-current={isOpen && "page"}>
+    <div className="row">
+      <ChatLink
+        href={chatPath(id)}
+        dir="auto"
+        aria-current={isOpen && "page"}
+        tabIndex={tabIndex}
+        onKeyDown={onKeyDown}
+      >
         {title}
-      </Link>
-      <Menu label={`Options for ${title}`}>
-        <button onClick={() => update.mutate({ isPinned: !isPinned })}>
-          {isPinned ? <PinOff /> : <Pin />} {isPinned ? "Unpin" : "Pin"}
-        </button>
-        <button onClick={() => setDoing("rename")}>
-          <Pencil /> Rename
-        </button>
-        <button onClick={() => update.mutate({ isArchived: !isArchived })}>
-          {isArchived ? <ArchiveRestore /> : <Archive />} {isArchived ? "Unarchive" : "Archive"}
-        </button>
-        <button className="destructive" onClick={() => setDoing("delete")}>
-          <Trash2 /> Delete
-        </button>
+      </ChatLink>
+      <Menu
+        choices={[
+          {
+            icon: isPinned ? PinOff : Pin,
+            label: isPinned ? "Unpin" : "Pin",
+            run: () => update({ isPinned: !isPinned }),
+          },
+          { icon: Pencil, label: "Rename", run: () => setDoing("rename") },
+          {
+            icon: isArchived ? ArchiveRestore : Archive,
+            label: isArchived ? "Unarchive" : "Archive",
+            run: () => update({ isArchived: !isArchived }),
+          },
+          { icon: Trash2, label: "Delete", danger: true, run: () => setDoing("delete") },
+        ]}
+      >
+        <IconButton icon={Ellipsis} label={`Options for ${title}`} tabIndex={tabIndex} />
       </Menu>
       {doing === "delete" && (
-        <Dialog label="Delete this chat?" className="confirm" onClose={() => setDoing(undefined)}>
-          <strong>Delete this chat?</strong>
+        <FormDialog
+          title="Delete this chat?"
+          submit="Delete"
+          danger
+          run={() => deleteConversation(id).then(onChanged)}
+          onClose={() => setDoing(undefined)}
+        >
           <p>“{title}” and its messages will be erased for good.</p>
-          <form method="dialog">
-            <button className="button">Cancel</button>
-            <button className="button danger" onClick={() => remove.mutate()}>
-              Delete
-            </button>
-          </form>
-        </Dialog>
+        </FormDialog>
       )}
-    </li>
+    </div>
   );
 }

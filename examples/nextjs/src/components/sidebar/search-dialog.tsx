@@ -1,60 +1,128 @@
-import { keepPreviousData, useQuery } from "@tanstack/react-query";
-import { MessageSquare, Search, TextQuote } from "lucide-react";
-import Link from "next/link";
-import { useState } from "react";
+import { keepPreviousData, useInfiniteQuery } from "@tanstack/react-query";
+import { MessageSquare, Search } from "lucide-react";
+import { useEffect, useRef, useState, type ReactNode } from "react";
 
-import { requestJson } from "@/lib/api";
-import { pause } from "@/lib/queries";
-import type { SearchResults } from "@/lib/types";
-import { Dialog } from "../dialog";
+import { pagedRoute } from "@/lib/cache";
+import { chatPath } from "@/lib/chat/address";
+import { findWords, hitsOpened, plainSnippet } from "@/lib/finding";
+import { keyOf } from "@/lib/focus";
+import { ChatLink } from "../ui/chat-link";
+import { Dialog } from "../ui/dialog";
+import { LoadError } from "../ui/notice";
 import { moveFocus } from "./arrow-keys";
 
+const PAUSE_MS = 150;
+
+interface Hit {
+  messageId: string;
+  conversationId: string;
+  conversationTitle: string;
+  snippet: string;
+}
+
+interface Results {
+  conversations: { id: string; title: string }[];
+  messages: Hit[];
+}
+
+/** Each chat once, in the order in which it was first found. */
+function byChat(pages: Results[]) {
+  const chats = new Map<string, { title: string; hits: Hit[] }>();
+  const chat = (id: string, title: string) =>
+    chats.get(id) ?? chats.set(id, { title, hits: [] }).get(id)!;
+  for (const { conversations, messages } of pages) {
+    for (const { id, title } of conversations) chat(id, title);
+    for (const hit of messages) chat(hit.conversationId, hit.conversationTitle).hits.push(hit);
+  }
+  return [...chats];
+}
+
+function marked(text: string, words: string): ReactNode[] {
+  const parts: ReactNode[] = [];
+  let done = 0;
+  for (const [start, end] of findWords(text, words)) {
+    if (start < done) continue;
+    parts.push(text.slice(done, start), <mark key={start}>{text.slice(start, end)}</mark>);
+    done = end;
+  }
+  return [...parts, text.slice(done)];
+}
+
 export function SearchDialog({ onClose }: { onClose: () => void }) {
+  const results = useRef<HTMLDivElement>(null);
   const [typed, setTyped] = useState("");
-  const q = typed.trim();
-  const { data, error } = useQuery({
-    queryKey: ["search", q],
-    async queryFn({ signal }) {
-      // The next keystroke aborts the signal, so only a pause in typing reaches the server.
-      await pause(150);
-      const path = `/conversations/search?${new URLSearchParams({ q })}`;
-      return requestJson<SearchResults>(path, { signal });
-    },
+  const [q, setQ] = useState("");
+  const [entered, setEntered] = useState(false);
+  useEffect(() => {
+    const timer = setTimeout(() => setQ(typed.trim()), PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [typed]);
+
+  const query = useInfiniteQuery({
+    ...pagedRoute<Results>(`/conversations/search?${new URLSearchParams({ q, limit: "20" })}`),
     enabled: q !== "",
     placeholderData: q ? keepPreviousData : undefined,
     gcTime: 0,
   });
-  const found = data && data.conversations.length + data.messages.length;
+  const chats = query.data && byChat(query.data.pages.map(({ body }) => body));
+
+  // Enter opens the first hit for what is typed, even if that has yet to arrive.
+  const opening = entered && q === typed.trim() && query.isSuccess && !query.isPlaceholderData;
+  useEffect(() => {
+    if (opening) results.current?.querySelector("a")?.click();
+  }, [opening]);
+
+  function onOpen() {
+    hitsOpened.set(hitsOpened.get() + 1);
+    onClose();
+  }
+  const pathOf = (id: string, hit?: Hit) =>
+    chatPath(id) + (hit ? `?${new URLSearchParams({ message: hit.messageId, q })}` : "");
 
   return (
-    <Dialog label="Search chats" className="search" onClose={onClose}>
+    <Dialog title="Search chats" className="search" onClose={onClose}>
       <div onKeyDown={moveFocus}>
         <label>
           <Search />
           <input
             aria-label="Search chats"
             placeholder="Search titles and messages"
+            maxLength={500}
             value={typed}
-            onChange={({ target }) => setTyped(target.value)}
+            onChange={({ target }) => {
+              setTyped(target.value);
+              setEntered(false);
+            }}
+            onKeyDown={(event) => keyOf(event) === "Enter" && setEntered(true)}
           />
         </label>
-        <div className="results" onClick={onClose}>
-          {data?.conversations.map(({ id, title }) => (
-            <Link key={id} href={`/chat/${id}`} prefetch={false}>
-              <MessageSquare /> <strong>{title}</strong>
-            </Link>
+        <div className="results" ref={results}>
+          {chats?.map(([id, { title, hits }]) => (
+            <div key={id} role="group" aria-label={title}>
+              <ChatLink href={pathOf(id, hits[0])} onOpen={onOpen}>
+                <MessageSquare /> <strong dir="auto">{marked(title, q)}</strong>
+              </ChatLink>
+              {hits.map((hit) => (
+                <ChatLink
+                  key={hit.messageId}
+                  href={pathOf(id, hit)}
+                  className="hit"
+                  dir="auto"
+                  onOpen={onOpen}
+                >
+                  {marked(plainSnippet(hit.snippet), q)}
+                </ChatLink>
+              ))}
+            </div>
           ))}
-          {data?.messages.map(({ messageId, conversationId, conversationTitle, snippet }) => (
-            <Link
-              key={messageId}
-              href={`/chat/${conversationId}?message=${messageId}`}
-              prefetch={false}
-            >
-              <TextQuote /> <strong>{conversationTitle}</strong> <span>{snippet}</span>
-            </Link>
-          ))}
+          {query.hasNextPage && (
+            <button className="button" onClick={() => query.fetchNextPage()}>
+              More results
+            </button>
+          )}
+          {chats?.length === 0 && !query.hasNextPage && <p role="status">Nothing matches.</p>}
+          <LoadError query={query} />
         </div>
-        {(error || found === 0) && <p role="status">{error?.message ?? "Nothing matches."}</p>}
       </div>
     </Dialog>
   );

@@ -1,5 +1,7 @@
 import type { ReactNode } from "react";
 
+import { Cited } from "../markdown/citation";
+
 interface Props {
   title?: string | null;
   subtitle?: string | null;
@@ -11,7 +13,12 @@ export function Frame({ title, subtitle, children }: Props) {
     <figure className="widget" aria-label={title ?? undefined}>
       {(title || subtitle) && (
         <figcaption>
-          {title} {subtitle && <span>{subtitle}</span>}
+          <Cited text={title ?? ""} />{" "}
+          {subtitle && (
+            <span>
+              <Cited text={subtitle} />
+            </span>
+          )}
         </figcaption>
       )}
       {children}

@@ -1,4 +1,5 @@
 import { formatFigure, type WidgetOf } from "@/lib/widgets";
+import { CellValue } from "./cell";
 import { Frame } from "./frame";
 
 export function Metrics({ title, items }: WidgetOf<"metrics">) {
@@ -8,7 +9,9 @@ export function Metrics({ title, items }: WidgetOf<"metrics">) {
         {items.map(({ label, value, delta, tone }, index) => (
           <div key={index}>
             <dt>{label}</dt>
-            <dd>{formatFigure(value)}</dd>
+            <dd>
+              <CellValue value={value} label={label} />
+            </dd>
             {delta != null && (
               <dd className="delta" data-tone={tone}>
                 {formatFigure(delta)}

@@ -1,7 +1,8 @@
 import { ChevronDown, ChevronsUpDown, ChevronUp } from "lucide-react";
 import { useState } from "react";
 
-import type { Cell, WidgetOf } from "@/lib/widgets";
+import { readFigure, type Cell, type WidgetOf } from "@/lib/widgets";
+import { TableFrame } from "../ui/table-frame";
 import { CellValue } from "./cell";
 import { Frame } from "./frame";
 
@@ -9,7 +10,9 @@ const ICONS = { ascending: ChevronUp, descending: ChevronDown, none: ChevronsUpD
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function compare(a: Cell = "", b: Cell = ""): number {
-  if (typeof a === "number" && typeof b === "number") return a - b;
+  const [left, right] = [readFigure(a), readFigure(b)];
+  if (left !== undefined && right !== undefined) return left - right;
+  if (left !== right) return left === undefined ? 1 : -1;
   return collator.compare(String(a), String(b));
 }
 
@@ -20,46 +23,44 @@ export function Table({ title, columns, rows, sortable }: WidgetOf<"table">) {
   if (sort) records.sort((a, b) => compare(a.get(sort.key), b.get(sort.key)));
   if (sort?.order === "descending") records.reverse();
   const numeric = columns.map(({ key }) =>
-    records.every((row) => typeof row.get(key) === "number"),
+    records.every((row) => readFigure(row.get(key)) !== undefined),
   );
 
   return (
     <Frame title={title}>
-      <div className="table-frame">
-        <table>
-          <thead>
-            <tr>
-              {columns.map(({ key, label }, index) => {
-                const order = sort?.key === key ? sort.order : "none";
-                const Icon = ICONS[order];
-                const next = order === "ascending" ? "descending" : "ascending";
-                return (
-                  <th key={index} scope="col" aria-sort={order} data-numeric={numeric[index]}>
-                    {sortable ? (
-                      <button onClick={() => setSort({ key, order: next })}>
-                        {label} <Icon />
-                      </button>
-                    ) : (
-                      label
-                    )}
-                  </th>
-                );
-              })}
+      <TableFrame>
+        <thead>
+          <tr>
+            {columns.map(({ key, label }, index) => {
+              const order = sort?.key === key ? sort.order : "none";
+              const Icon = ICONS[order];
+              const next = order === "ascending" ? "descending" : "ascending";
+              return (
+                <th key={index} scope="col" aria-sort={order} data-numeric={numeric[index]}>
+                  {sortable ? (
+                    <button onClick={() => setSort({ key, order: next })}>
+                      {label} <Icon />
+                    </button>
+                  ) : (
+                    label
+                  )}
+                </th>
+              );
+            })}
+          </tr>
+        </thead>
+        <tbody>
+          {records.map((record, row) => (
+            <tr key={row}>
+              {columns.map(({ key, label }, index) => (
+                <td key={index} data-numeric={numeric[index]}>
+                  <CellValue value={record.get(key)} label={label} />
+                </td>
+              ))}
             </tr>
-          </thead>
-          <tbody>
-            {records.map((record, row) => (
-              <tr key={row}>
-                {columns.map(({ key }, index) => (
-                  <td key={index} data-numeric={numeric[index]}>
-                    <CellValue value={record.get(key)} />
-                  </td>
-                ))}
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      </div>
+          ))}
+        </tbody>
+      </TableFrame>
     </Frame>
   );
 }

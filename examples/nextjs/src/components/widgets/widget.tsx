@@ -3,6 +3,7 @@ import { memo } from "react";
 
 import { parseWidget, type Widget } from "@/lib/widgets";
 import { CodeBlock } from "../markdown/code-block";
+import { Fallback } from "../ui/fallback";
 import { Card } from "./card";
 import { Comparison } from "./comparison";
 import { Metrics } from "./metrics";
@@ -10,7 +11,7 @@ import { Table } from "./table";
 import { Tabs } from "./tabs";
 
 // The chart library is the largest part of the page, and most conversations never need it.
-const Chart = dynamic(() => import("./chart"), {
+export const Chart = dynamic(() => import("./chart"), {
   loading: () => <div className="widget chart-placeholder" />,
 });
 
@@ -33,5 +34,6 @@ function render(widget: Widget, key?: number) {
 
 export const WidgetBlock = memo(function WidgetBlock({ source }: { source: string }) {
   const widget = parseWidget(source);
-  return widget ? render(widget) : <CodeBlock source={source} language="json" />;
+  const plain = <CodeBlock source={source} language="json" />;
+  return widget ? <Fallback instead={plain}>{render(widget)}</Fallback> : plain;
 });

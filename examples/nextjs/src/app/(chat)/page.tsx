@@ -1,5 +1,0 @@
-import { Chat } from "@/components/chat/chat";
-
-export default function NewChatPage() {
-  return <Chat />;
-}

@@ -1,0 +1,5 @@
+import { authPage } from "@/server/pages";
+
+export default function LoginPage({ searchParams }: PageProps<"/login">) {
+  return authPage("login", searchParams);
+}
