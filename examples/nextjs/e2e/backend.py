@@ -7,12 +7,14 @@ import asyncio
 import os
 import secrets
 import signal
+import sys
 import tempfile
 from pathlib import Path
 
 from aiohttp import request, web
 
 from breeze.cli.launcher.programs import find_or_fetch
+from breeze.cli.up import LISTEN_SETTINGS
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings
@@ -37,7 +39,7 @@ class Control:
     def __init__(self, stack, ollama):
         self.stack = stack
         self.ollama = ollama
-        self.mongod = self.store = self.breeze = self.real = None
+        self.mongod = self.store = self.breeze = self.real = self.launcher = None
         self.replies = {}
         self.gates = []
         self.search_gate = None
@@ -76,16 +78,38 @@ class Control:
             await self.api("POST", f"/conversations/{chat['id']}/messages", user, message)
         return chat["id"]
 
-    async def site(self, empty=False, port=None, **env):
+    async def site(self, empty=False, **env):
         """Another site, with these settings. `empty` gives it a database with no account."""
         if not empty:
-            return await start_site(self.stack, self.breeze, port, env)
+            return await start_site(self.stack, self.breeze, env)
         store = await self.stack.store(f"mongodb://{self.mongod.address}/{secrets.token_hex(4)}")
         gateway = await self.stack.gateway(store_target=store.address)
-        return await start_site(self.stack, gateway, port, env)
+        return await start_site(self.stack, gateway, env)
 
-    async def port(self):
-        return free_port()
+    async def make_web(self):
+        """What `make web` runs, on this model server and database."""
+        port = free_port()
+        env = dict.fromkeys(LISTEN_SETTINGS, "127.0.0.1:0") | {
+            "WEB_LISTEN": f"127.0.0.1:{port}",
+            "BREEZE_HOME": self.stack.folder / "home",
+            "OLLAMA_BASE_URL": self.ollama.url,
+            "MONGO_URI": f"mongodb://{self.mongod.address}/breeze",
+        }
+        self.launcher = await self.stack.program([sys.executable, APP / "serve.py"], port, env)
+        await eventually(lambda: f"Open http://127.0.0.1:{port}" in self.launcher.output)
+        return f"http://127.0.0.1:{port}"
+
+    async def kill_its_site(self):
+        pid = self.launcher.pid
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        [site] = [
+            each for each in children if b"next-" in Path(f"/proc/{each}/cmdline").read_bytes()
+        ]
+        os.kill(int(site), signal.SIGKILL)
+        await eventually(lambda: "Restarted web" in self.launcher.output)
+
+    async def stop_make_web(self):
+        return await self.launcher.stop()
 
     async def real_site(self):
         """A site on real Ollama, with the same accounts."""
@@ -138,8 +162,8 @@ async def call(gateway, method, path, user=None, json=None):
         return None if answer.status == 204 else await answer.json()
 
 
-async def start_site(stack, gateway, port=None, settings=None):
-    port = port or free_port()
+async def start_site(stack, gateway, settings=None):
+    port = free_port()
     env = dict.fromkeys(SITE_SETTINGS, "") | {
         "BREEZE_URL": f"http://{gateway.service.address}",
         "BREEZE_API_KEY": KEY,

@@ -2,7 +2,6 @@ import { chatOn, control, DEFAULT_REPLY, DEFAULT_TITLE, expect, script, test } f
 
 test("a first message makes a conversation, streams its reply and gets a title", async ({
   chat,
-  page,
 }) => {
   await script("Привет, streamed 世界 ends here.", { holds: [0, 2] });
   await script(DEFAULT_TITLE, { kind: "title", holds: [0] });

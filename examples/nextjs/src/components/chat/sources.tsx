@@ -3,7 +3,7 @@ import type { Source } from "@/lib/types";
 
 function origin({ url = "", fileId, page }: Source): string {
   if (fileId) return page ? `Page ${page}` : "Your file";
-  return URL.canParse(url) ? new URL(url).hostname : "A tool’s result";
+  return URL.canParse(url) ? new URL(url).hostname : "Search result";
 }
 
 export function Sources({ sources }: { sources: Source[] }) {
