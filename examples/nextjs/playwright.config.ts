@@ -24,7 +24,7 @@ export default defineConfig({
   forbidOnly: true,
   reporter: "list",
   timeout: 90_000,
-  expect: { timeout: 20_000 },
+  expect: { timeout: Number(process.env.T || 20_000) },
   use: {
     launchOptions: {
       executablePath: process.env.CHROMIUM || findChromium(),
@@ -32,7 +32,7 @@ export default defineConfig({
       args: ["--no-proxy-server", "--host-resolver-rules=MAP breeze.test 127.0.0.1"],
     },
     screenshot: "only-on-failure",
-    actionTimeout: 20_000,
+    actionTimeout: Number(process.env.T || 20_000),
   },
   webServer: {
     command: "exec .venv/bin/python -m examples.nextjs.e2e.backend",

@@ -100,12 +100,7 @@ class Control:
         return f"http://127.0.0.1:{port}"
 
     async def kill_its_site(self):
-        pid = self.launcher.pid
-        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        [site] = [
-            each for each in children if b"next-" in Path(f"/proc/{each}/cmdline").read_bytes()
-        ]
-        os.kill(int(site), signal.SIGKILL)
+        os.kill(site_of(self.launcher.pid), signal.SIGKILL)
         await eventually(lambda: "Restarted web" in self.launcher.output)
 
     async def stop_make_web(self):
@@ -153,6 +148,13 @@ class Control:
         if self.search_gate:
             await self.search_gate.pass_through()
         return web.json_response({"results": RESULTS})
+
+
+def site_of(launcher):
+    """The process id of the launcher's child that is the site."""
+    children = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()
+    [site] = [each for each in children if b"next-" in Path(f"/proc/{each}/cmdline").read_bytes()]
+    return int(site)
 
 
 async def call(gateway, method, path, user=None, json=None):

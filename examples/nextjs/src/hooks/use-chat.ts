@@ -4,7 +4,7 @@ import { useEffect } from "react";
 import { NEW_CHAT } from "@/lib/chat/address";
 import { draftSlots, editSlot, readDraft, setDraft } from "@/lib/chat/drafts";
 import { follow, streamed } from "@/lib/chat/follow";
-import { messagesQuery } from "@/lib/chat/messages";
+import { messagesQuery, readLine } from "@/lib/chat/messages";
 import { isRunning, stopTurn } from "@/lib/chat/turns";
 import { isGone, isPassing } from "@/lib/errors";
 import { useStore } from "@/lib/store";
@@ -41,7 +41,9 @@ export function useChat(id: string) {
   const answeredId = last?.content.trim() && last.id;
   useEffect(() => {
     for (const slot of answeredId ? draftSlots(editSlot(id, "")) : []) {
-      if (readDraft(slot).replyId === answeredId) setDraft(slot);
+      const { replyId } = readDraft(slot);
+      const answer = readLine(id)?.messages.find((message) => replyId && message.id === replyId);
+      if (answer?.content.trim()) setDraft(slot);
     }
   }, [id, answeredId]);
 

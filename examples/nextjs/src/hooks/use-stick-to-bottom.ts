@@ -1,12 +1,13 @@
-import { useLayoutEffect, useRef, useState } from "react";
+import { useEffectEvent, useLayoutEffect, useRef, useState } from "react";
 
 const SLACK_PX = 48;
 
-/** Keeps a growing list scrolled to its end, until the user scrolls up. */
-export function useStickToBottom() {
+/** Keeps a growing list scrolled to its end, until the user scrolls up and reads there. */
+export function useStickToBottom(onReading: (top: number) => void) {
   const viewport = useRef<HTMLDivElement>(null);
   const stuck = useRef(true);
   const [away, setAway] = useState(false);
+  const reading = useEffectEvent(onReading);
 
   useLayoutEffect(() => {
     const box = viewport.current!;
@@ -20,6 +21,7 @@ export function useStickToBottom() {
       else if (movedUp) stuck.current = false;
       note();
       setAway(!stuck.current);
+      if (!stuck.current) reading(top);
     }
     const observer = new ResizeObserver(() => {
       if (stuck.current) box.scrollTop = box.scrollHeight;

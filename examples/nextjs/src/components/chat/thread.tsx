@@ -19,9 +19,11 @@ const NEAR_PX = 1200;
 export function Thread({ id, line, busy }: { id: string; line: Line; busy: boolean }) {
   const { messages, start } = line;
   const list = useRef<VirtualizerHandle>(null);
-  const { viewport, away, toEnd, letGo } = useStickToBottom();
-  useLanding(id, messages, list, letGo);
   const older = useMutation({ mutationFn: () => loadOlder(id), onError: (error) => notify(error) });
+  const { viewport, away, toEnd, letGo } = useStickToBottom((top) => {
+    if (top < NEAR_PX && line.older && !older.isPending && !older.isError) older.mutate();
+  });
+  useLanding(id, messages, list, letGo);
 
   const sending = busy && !messages.at(-1)!.id;
   useEffect(() => {
@@ -47,9 +49,6 @@ export function Thread({ id, line, busy }: { id: string; line: Line; busy: boole
           shift={seen.shift}
           startMargin={HEADER_PX}
           bufferSize={NEAR_PX}
-          onScroll={(top) =>
-            top < NEAR_PX && line.older && !older.isPending && !older.isError && older.mutate()
-          }
         >
           {(message, index) => {
             // Keyed by place, since a message gets its id only after it is shown.

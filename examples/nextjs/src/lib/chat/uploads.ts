@@ -5,7 +5,7 @@ import type { StoredFile } from "../types";
 import { changeDraft, readDraft } from "./drafts";
 
 const MAX_BYTES = 100 * 2 ** 20;
-const MAX_FILES = 20;
+const MAX_FILES = 50;
 
 export interface Upload {
   slot: string;

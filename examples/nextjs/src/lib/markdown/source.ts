@@ -39,7 +39,9 @@ function rewrite(prose: string): string {
     const { path, brackets, dollars } = groups;
     // `my\_name` is an escape. With a drive, a share or a folder's name, it is a path.
     if (path)
-      return /^[A-Z]:|^\\\\\w|\\[a-z\d]|\w\\\.\w/i.test(path) ? all.replaceAll("\\", "\\\\") : all;
+      return /^[A-Z]:|^\\\\\w|\\[a-z\d]|[\w%~]\\\.\w/i.test(path)
+        ? all.replaceAll("\\", "\\\\")
+        : all;
     const tex = Object.values(groups).find(Boolean)!;
     if (!isFormula(tex, groups)) return all;
     const unquoted = tex.replace(/\n[ \t]*> ?/g, "\n").toWellFormed();
