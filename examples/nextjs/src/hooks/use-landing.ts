@@ -35,9 +35,10 @@ export function useLanding(
       list.current?.scrollToIndex(index);
       return false;
     }
-    const box = article.closest(".thread")!.getBoundingClientRect();
+    const thread = article.closest(".thread")!;
+    const box = thread.getBoundingClientRect();
     const { top } = (markWords(article, words) ?? article).getBoundingClientRect();
-    list.current?.scrollBy(top - box.top - box.height / 3);
+    thread.scrollBy(0, top - box.top - box.height / 3);
     return true;
   });
 
@@ -50,7 +51,13 @@ export function useLanding(
       left -= approach(wanted!) ? 1 : 0.1;
       requestAnimationFrame(step);
     }
-    loadBackTo(id, wanted.messageId).then(step, notify);
+    function begin() {
+      // The user's own scrolling wins.
+      for (const type of ["pointerdown", "wheel"])
+        addEventListener(type, () => (left = 0), { once: true });
+      step();
+    }
+    loadBackTo(id, wanted.messageId).then(begin, notify);
     return () => {
       left = 0;
       CSS.highlights?.delete("found");
