@@ -21,6 +21,7 @@ export function useLanding(
   id: string,
   messages: Message[],
   list: RefObject<VirtualizerHandle | null>,
+  viewport: RefObject<HTMLElement | null>,
   letGo: () => void,
 ) {
   const opened = useStore(hitsOpened);
@@ -30,12 +31,12 @@ export function useLanding(
     const index = messages.findIndex((message) => message.id === messageId);
     if (index < 0) return true;
     letGo();
+    const thread = viewport.current!;
     const article = document.getElementById(messageId);
     if (!article) {
-      list.current?.scrollToIndex(index);
+      thread.scrollTo(0, list.current!.getItemOffset(index));
       return false;
     }
-    const thread = article.closest(".thread")!;
     const box = thread.getBoundingClientRect();
     const { top } = (markWords(article, words) ?? article).getBoundingClientRect();
     thread.scrollBy(0, top - box.top - box.height / 3);

@@ -23,7 +23,7 @@ export function Thread({ id, line, busy }: { id: string; line: Line; busy: boole
   const { viewport, away, toEnd, letGo } = useStickToBottom((top) => {
     if (top < NEAR_PX && line.older && !older.isPending && !older.isError) older.mutate();
   });
-  useLanding(id, messages, list, letGo);
+  useLanding(id, messages, list, viewport, letGo);
 
   const sending = busy && !messages.at(-1)!.id;
   useEffect(() => {
