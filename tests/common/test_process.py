@@ -4,7 +4,7 @@ import sys
 
 SERVICE = """
 import asyncio, contextlib, signal
-from breeze.common.process import run_service
+from breeze.common.running.process import run_service
 from breeze.common.settings import ServiceSettings
 
 async def fail(text):

@@ -4,8 +4,8 @@ import psutil
 import pytest
 
 from breeze.common.errors import Unavailable
-from breeze.common.worker import JobFailed, JobTooLarge
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed, JobTooLarge
+from breeze.common.workers.pool import WorkerPool
 from tests.fakes.client import eventually
 
 

@@ -2,7 +2,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from breeze.orchestrator.tools.web.fetcher import Fetcher
+from breeze.orchestrator.fetching.fetcher import Fetcher
 from tests.fakes.langfuse import FakeLangfuse
 from tests.fakes.search import FakeSearxng, FakeTavily
 from tests.fakes.site import ALLOWED, Site

@@ -10,8 +10,8 @@ import pytest
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
-from breeze.common.worker import JobFailed, JobTooLarge
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed, JobTooLarge
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.files.decoding import decode
 from breeze.orchestrator.media.documents import ODS, read_document
 from breeze.orchestrator.media.pdf import page_texts

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from breeze.common.errors import InvalidInput, TooLarge
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.media.image_decoder import from_base64, from_file
 from breeze.orchestrator.media.images import Images

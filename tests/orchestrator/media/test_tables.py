@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.media.documents import read_document
 from breeze.orchestrator.media.tables.queries import query
 from tests.fakes.documents import saved, workbook

@@ -3,7 +3,8 @@ import sys
 from datetime import datetime
 
 from breeze.orchestrator.settings import OrchestratorSettings
-from breeze.orchestrator.tracing.traces import MAX_ITEMS, MAX_TEXT, Tracer, exportable
+from breeze.orchestrator.tracing.tracer import Tracer
+from breeze.orchestrator.tracing.traces import MAX_ITEMS, MAX_TEXT, exportable
 from breeze.v1.chat_pb2 import Usage
 from tests.fakes.client import eventually
 from tests.fakes.langfuse import PATH

@@ -269,7 +269,7 @@ async def test_a_fault_while_a_turn_begins_gives_its_place_back(
     account = Account(client, add_user(database))
     await account.new_conversation(title="Chosen")
     with monkeypatch.context() as patch:
-        patch.setattr("breeze.orchestrator.turns.store_client.StoreClient.call", None)
+        patch.setattr("breeze.orchestrator.turns.stored.client.StoreClient.call", None)
         (await account.request("POST", "/turns", {"message": "Hi"})).refusal(500)
     assert (await account.chat()).done
 

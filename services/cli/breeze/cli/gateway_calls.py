@@ -7,8 +7,8 @@ from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnec
 from typing import Any
 from urllib.parse import urlsplit
 
-from breeze.cli.chat.text import inert
 from breeze.cli.errors import CommandError
+from breeze.cli.inert import inert
 
 
 def said(problem: Mapping[str, Any], key: str = "message") -> str:

@@ -71,7 +71,7 @@ def gateway() -> None:
     from breeze.gateway.settings import GatewaySettings
 
     settings = GatewaySettings.load()
-    from breeze.common.process import run_service
+    from breeze.common.running.process import run_service
     from breeze.gateway.server import serving
 
     run_service("gateway", serving, settings)
@@ -83,7 +83,7 @@ def orchestrator() -> None:
     from breeze.orchestrator.settings import OrchestratorSettings
 
     settings = OrchestratorSettings.load()
-    from breeze.common.process import run_service
+    from breeze.common.running.process import run_service
     from breeze.orchestrator.server import serving
 
     run_service("orchestrator", serving, settings)
@@ -95,7 +95,7 @@ def store() -> None:
     from breeze.store.settings import StoreSettings
 
     settings = StoreSettings.load()
-    from breeze.common.process import run_service
+    from breeze.common.running.process import run_service
     from breeze.store.server import serving
 
     run_service("store", serving, settings)

@@ -5,7 +5,7 @@ from typing import Any
 import grpc
 
 from breeze.common.limits import MAX_GRPC_BYTES
-from breeze.common.logs import request_id
+from breeze.common.running.logs import request_id
 from breeze.common.settings import ServiceSettings
 
 Options = list[tuple[str, int | str]]

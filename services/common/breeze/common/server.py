@@ -23,8 +23,8 @@ from breeze.common.errors import (
     unexpected,
 )
 from breeze.common.keys import check_key
-from breeze.common.logs import adopt_request_id
-from breeze.common.metrics import ERRORS, REQUEST_SECONDS
+from breeze.common.running.logs import adopt_request_id
+from breeze.common.running.metrics import ERRORS, REQUEST_SECONDS
 from breeze.common.settings import ServiceSettings, SettingsError
 
 logger = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 from prometheus_client import Counter, Gauge, Histogram
 
-from breeze.common.metrics import SECONDS
+from breeze.common.running.metrics import SECONDS
 
 FIRST_TOKEN_SECONDS = Histogram(
     "breeze_first_token_seconds",

@@ -6,13 +6,15 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, cast
 
 from breeze.common.channels import open_channel
-from breeze.common.metrics import serve_metrics
+from breeze.common.running.metrics import serve_metrics
 from breeze.common.server import Server
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.keep_loaded import keep_loaded
 from breeze.orchestrator.calls.queue import Queue
+from breeze.orchestrator.fetching.fetcher import Fetcher
+from breeze.orchestrator.fetching.proxy import Proxy
 from breeze.orchestrator.files.files import Files
 from breeze.orchestrator.media.images import Images
 from breeze.orchestrator.prompts.passages import Picker
@@ -21,17 +23,15 @@ from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.acquire import Acquirer
 from breeze.orchestrator.tools.mcp.starting import mcp_tools
 from breeze.orchestrator.tools.tables import Tables
-from breeze.orchestrator.tools.web.fetcher import Fetcher
-from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.tools import Web
-from breeze.orchestrator.tracing.traces import Tracer
+from breeze.orchestrator.tracing.tracer import Tracer
 from breeze.orchestrator.turns.passthrough import Passthrough
 from breeze.orchestrator.turns.prompter import Prompts
 from breeze.orchestrator.turns.read_ahead import ReadAhead
 from breeze.orchestrator.turns.runner import Turns
-from breeze.orchestrator.turns.store_client import StoreClient
-from breeze.orchestrator.turns.stored import StoredTurns
-from breeze.orchestrator.turns.tasks import Tasks
+from breeze.orchestrator.turns.stored.client import StoreClient
+from breeze.orchestrator.turns.stored.tasks import Tasks
+from breeze.orchestrator.turns.stored.turns import StoredTurns
 from breeze.orchestrator.turns.unstored import UnstoredTurns
 from breeze.orchestrator.usage.meter import Meter
 from breeze.v1.orchestrator_pb2_grpc import add_OrchestratorServiceServicer_to_server

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, closing
 
 from pymongo.errors import DuplicateKeyError, OperationFailure
 
-from breeze.common.metrics import serve_metrics
+from breeze.common.running.metrics import serve_metrics
 from breeze.common.server import Server
 from breeze.common.settings import SettingsError
 from breeze.common.watch import repeating

@@ -1,6 +1,6 @@
 import pytest
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.tools.web.article import read
 
 URL = "https://a.example/dir/"

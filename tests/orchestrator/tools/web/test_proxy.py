@@ -5,8 +5,8 @@ from ipaddress import ip_network
 import pytest
 from yarl import URL
 
-from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed
-from breeze.orchestrator.tools.web.proxy import Proxy, pinned
+from breeze.orchestrator.fetching.fetcher import Fetcher, FetchFailed
+from breeze.orchestrator.fetching.proxy import Proxy, pinned
 from tests.fakes.site import ALLOWED, OTHER_HOST, Site, article, content, redirect
 from tests.fakes.web import gather
 

@@ -3,10 +3,10 @@ import asyncio
 import pytest
 from ddgs.engines import ENGINES
 
+from breeze.orchestrator.fetching.fetcher import new_session
+from breeze.orchestrator.fetching.proxy import Proxy
 from breeze.orchestrator.tools.web import ddgs as keyless
-from breeze.orchestrator.tools.web.fetcher import new_session
 from breeze.orchestrator.tools.web.providers import Client, Searxng
-from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.search import CACHE_SECONDS, PAUSE_SECONDS, Search, SearchFailed
 from tests.fakes.client import eventually
 from tests.fakes.search import TAVILY_KEY, result

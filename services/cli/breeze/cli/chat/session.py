@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.text import Text
 
 from breeze.cli.chat.client import Event, Gateway, attachment
-from breeze.cli.chat.text import inert
 from breeze.cli.chat.view import reply_view
 from breeze.cli.errors import CommandError
 from breeze.cli.gateway_calls import said
+from breeze.cli.inert import inert
 
 _ON_OFF = {"on": True, "off": False}
 # A command, the request field that it sets, and the values of its words.

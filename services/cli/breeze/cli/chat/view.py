@@ -14,8 +14,8 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
-from breeze.cli.chat.text import inert
 from breeze.cli.chat.widgets import draw
+from breeze.cli.inert import inert
 from breeze.common.widgets import LANGUAGE, read_widget
 
 

@@ -10,7 +10,7 @@ from rich.panel import Panel
 from rich.table import Table
 from rich.text import Text
 
-from breeze.cli.chat.text import inert
+from breeze.cli.inert import inert
 from breeze.common import widgets
 
 _COLOURS = ("cyan", "magenta", "yellow", "green", "blue", "red")

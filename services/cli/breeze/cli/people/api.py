@@ -10,9 +10,9 @@ from http.client import HTTPResponse
 from typing import Any
 from urllib.parse import quote, urlencode
 
-from breeze.cli.chat.text import inert
 from breeze.cli.errors import CommandError
 from breeze.cli.gateway_calls import call_gateway
+from breeze.cli.inert import inert
 from breeze.cli.settings import CliSettings
 
 Record = dict[str, Any]

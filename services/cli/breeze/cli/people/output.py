@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from rich.cells import cell_len
 
-from breeze.cli.chat.text import inert
+from breeze.cli.inert import inert
 from breeze.cli.terminal import say
 
 Email = Annotated[str, typer.Argument(help="The account's email.", show_default=False)]

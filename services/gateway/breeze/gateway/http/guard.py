@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from breeze.common.errors import BreezeError, NotFound, handled, unexpected
-from breeze.common.logs import adopt_request_id
-from breeze.common.metrics import REQUEST_SECONDS
+from breeze.common.running.logs import adopt_request_id
+from breeze.common.running.metrics import REQUEST_SECONDS
 from breeze.gateway.backends import Backends
 from breeze.gateway.http.callers import Caller, identify
 from breeze.gateway.http.responses import refusal

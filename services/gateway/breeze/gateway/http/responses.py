@@ -9,7 +9,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from breeze.common.errors import BreezeError
-from breeze.common.metrics import ERRORS
+from breeze.common.running.metrics import ERRORS
 
 HTTP_STATUS = {
     grpc.StatusCode.UNAUTHENTICATED: 401,

@@ -11,7 +11,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from breeze.common.errors import BreezeError, handled, interrupted, unexpected
-from breeze.common.metrics import ERRORS
+from breeze.common.running.metrics import ERRORS
 from breeze.v1.chat_pb2 import Event
 
 logger = logging.getLogger(__name__)

@@ -10,8 +10,8 @@ from typing import Any
 import grpc
 
 from breeze.common.errors import from_rpc, from_status, not_answering
-from breeze.common.logs import request_id
 from breeze.common.mailbox import Mailbox
+from breeze.common.running.logs import request_id
 from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
 
 BATCH_BYTES = 2**20

@@ -12,7 +12,7 @@ from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.servers.protocol import Model
-from breeze.orchestrator.tracing.traces import Tracer
+from breeze.orchestrator.tracing.tracer import Tracer
 from breeze.orchestrator.usage.meter import Meter
 from breeze.v1.chat_pb2 import Usage
 

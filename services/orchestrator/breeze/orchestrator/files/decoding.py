@@ -4,7 +4,7 @@ import base64
 
 import msgspec
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.files.parts import PICTURE, PREVIEW, TABLES, TEXT, Text, ranges
 from breeze.orchestrator.media.documents import read_document
 from breeze.orchestrator.media.pictures import PREFIX

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import grpc
 
 from breeze.common.errors import InvalidInput, NotFound, TooLarge
-from breeze.common.worker import JobFailed
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.files.choosing import WHOLE_SHARE, whole_files
 from breeze.orchestrator.files.embeddings import Embed, Embeddings

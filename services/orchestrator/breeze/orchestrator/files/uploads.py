@@ -9,8 +9,8 @@ from contextlib import ExitStack
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.fairness import Shares
 from breeze.common.limits import MAX_FILE_BYTES
-from breeze.common.worker import JobFailed, JobTooLarge
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed, JobTooLarge
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.page import printable
 from breeze.orchestrator.files.library import Held, Library, unpacked
 from breeze.orchestrator.files.parts import CONTENT

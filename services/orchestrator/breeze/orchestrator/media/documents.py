@@ -8,7 +8,7 @@ import re
 import zipfile
 from pathlib import PurePosixPath
 
-from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.common.workers.child import JobFailed, JobTooLarge
 from breeze.orchestrator.media.document import Document, Section
 
 MAX_UNPACKED_BYTES = 2**30

@@ -10,7 +10,7 @@ import pi_heif  # type: ignore[import-untyped]
 from PIL import Image, ImageOps, ImageStat, UnidentifiedImageError
 
 from breeze.common.limits import MAX_IMAGE_PIXELS
-from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.common.workers.child import JobFailed, JobTooLarge
 from breeze.orchestrator.media.pictures import (
     MAX_PIXELS,
     MIN_SIDE,

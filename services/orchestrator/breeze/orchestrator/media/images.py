@@ -8,9 +8,10 @@ from cachetools import TTLCache
 
 from breeze.common.errors import InvalidInput, TooLarge
 from breeze.common.limits import MAX_IMAGES
-from breeze.common.worker import JobFailed, JobTooLarge
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed, JobTooLarge
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.reply import Reply
+from breeze.orchestrator.fetching.fetcher import Fetcher, FetchFailed
 from breeze.orchestrator.media.pictures import (
     LEAST_TOKENS,
     LONG_PIXELS,
@@ -20,7 +21,6 @@ from breeze.orchestrator.media.pictures import (
     size_of,
     tiles_needed,
 )
-from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed
 
 MAX_DOWNLOAD_BYTES = 32 * 2**20
 DECODE_SECONDS = 120

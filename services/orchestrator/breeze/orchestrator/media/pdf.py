@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import pypdfium2 as pdfium  # type: ignore[import-untyped]
 from pypdfium2 import raw
 
-from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.common.workers.child import JobFailed, JobTooLarge
 from breeze.orchestrator.media.document import Document, Section
 
 MAX_PAGES = 10_000

@@ -18,8 +18,8 @@ from breeze.orchestrator.rpc.relay import RelayedTurns
 from breeze.orchestrator.turns.passthrough import Passthrough
 from breeze.orchestrator.turns.planning import choices_for
 from breeze.orchestrator.turns.runner import Turns
-from breeze.orchestrator.turns.stored import StoredTurns
-from breeze.orchestrator.turns.tasks import failure
+from breeze.orchestrator.turns.stored.tasks import failure
+from breeze.orchestrator.turns.stored.turns import StoredTurns
 from breeze.orchestrator.turns.unstored import UnstoredTurns
 from breeze.v1 import orchestrator_pb2 as pb
 from breeze.v1.chat_pb2 import Done, Event

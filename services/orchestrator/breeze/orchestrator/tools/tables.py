@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.files.files import Files

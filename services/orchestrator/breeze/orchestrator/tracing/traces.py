@@ -1,26 +1,16 @@
-"""Traces of turns and titles. A turn only takes notes; a thread hands them to Langfuse."""
+"""The trace of a turn or a title, and its spans."""
 
-import asyncio
-import contextlib
-import logging
-import queue
 import re
-import threading
 import time
 from collections.abc import Callable, Mapping
 from itertools import islice
 from typing import Self
 
 from breeze.common.errors import error_code
-from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.v1 import chat_pb2
-
-log = logging.getLogger(__name__)
 
 MAX_TEXT = 20_000
 MAX_ITEMS = 100
-MAX_WAITING_TRACES = 1000
-CLOSE_SECONDS = 3
 
 _DATA_URL = re.compile(r"data:[\w/+.;=-]{0,100};base64,[\w+/=%-]*", re.IGNORECASE)
 
@@ -102,36 +92,3 @@ class Trace:
                 span.end(error=error or "cancelled")
             self.root.end(output=self.output, error=error)
             self._submit(self)
-
-
-class Tracer:
-    def __init__(self, settings: OrchestratorSettings) -> None:
-        self.enabled = settings.langfuse_public_key is not None
-        self._settings = settings
-        self._finished: queue.SimpleQueue[Trace | None] = queue.SimpleQueue()
-        # A daemon, so that a Langfuse that hangs cannot hold up the exit.
-        self._thread = threading.Thread(target=self._export, name="tracing", daemon=True)
-        if self.enabled:
-            self._thread.start()
-
-    def start(self, name: str, user_id: str | None, session_id: str | None, input: object) -> Trace:
-        return Trace(name, user_id, session_id, input, self._submit if self.enabled else None)
-
-    async def close(self) -> None:
-        if self.enabled:
-            self._finished.put(None)
-            await asyncio.to_thread(self._thread.join, CLOSE_SECONDS)
-
-    def _submit(self, trace: Trace) -> None:
-        if self._finished.qsize() < MAX_WAITING_TRACES:
-            self._finished.put(trace)
-
-    def _export(self) -> None:
-        from breeze.orchestrator.tracing.export import Exporter
-
-        with contextlib.closing(Exporter(self._settings)) as exporter:
-            for trace in iter(self._finished.get, None):
-                try:
-                    exporter.send(trace)
-                except Exception:
-                    log.exception("A trace could not be exported")

@@ -7,7 +7,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
-from breeze.common.worker import JobTooLarge
+from breeze.common.workers.child import JobTooLarge
 from breeze.orchestrator.media.document import Column, Document, Section, Table
 from breeze.orchestrator.media.names import identifiers
 from breeze.orchestrator.media.tables.columns import Typed, shown, typed_columns, with_serial_dates

@@ -8,7 +8,7 @@ from contextlib import closing
 from decimal import Decimal
 from typing import Any
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.media.tables.numbers import written
 
 MAX_CELL = 200

@@ -9,7 +9,7 @@ from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
 
-from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.common.workers.child import JobFailed, JobTooLarge
 from breeze.orchestrator.media.document import Document
 from breeze.orchestrator.media.tables.database import read_tables
 from breeze.orchestrator.media.tables.layout import Cell, Row

@@ -9,7 +9,7 @@ from selectolax.lexbor import LexborHTMLParser
 from w3lib.encoding import html_to_unicode
 from w3lib.html import get_meta_refresh
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.chat.page import Page, clean_page
 from breeze.orchestrator.media.html.text import text_of, title_of
 from breeze.orchestrator.media.pdf import page_texts

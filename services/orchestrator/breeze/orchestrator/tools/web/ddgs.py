@@ -3,7 +3,7 @@
 from ddgs import DDGS
 from ddgs.exceptions import DDGSException
 
-from breeze.common.worker import JobFailed
+from breeze.common.workers.child import JobFailed
 
 
 def search(query: bytes, max_results: int, proxy: str | None) -> list[dict[str, object]]:

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import aiohttp
 from yarl import URL
 
-from breeze.common.worker import JobFailed
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.page import Page
+from breeze.orchestrator.fetching.fetcher import read_body
+from breeze.orchestrator.fetching.proxy import Proxy
 from breeze.orchestrator.settings import OrchestratorSettings
-from breeze.orchestrator.tools.web.fetcher import read_body
-from breeze.orchestrator.tools.web.proxy import Proxy
 from breeze.orchestrator.tools.web.results import MAX_RESULTS, pages_of, unresponsive
 
 MAX_ANSWER_BYTES = 2 * 2**20

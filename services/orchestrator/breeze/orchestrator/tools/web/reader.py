@@ -7,10 +7,10 @@ from dataclasses import replace
 
 from breeze.common.errors import Unavailable
 from breeze.common.fairness import Shares
-from breeze.common.worker import JobFailed
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.child import JobFailed
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.page import Page
-from breeze.orchestrator.tools.web.fetcher import (
+from breeze.orchestrator.fetching.fetcher import (
     MAX_REDIRECTS,
     TOO_MANY_REDIRECTS,
     Fetcher,

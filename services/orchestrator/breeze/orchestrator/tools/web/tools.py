@@ -3,12 +3,12 @@
 import asyncio
 import time
 
-from breeze.common.worker_pool import WorkerPool
+from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.calls.turn import Turn
+from breeze.orchestrator.fetching.fetcher import Fetcher, FetchFailed, new_session
 from breeze.orchestrator.servers.protocol import Json
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.tool import Result, Tool
-from breeze.orchestrator.tools.web.fetcher import Fetcher, FetchFailed, new_session
 from breeze.orchestrator.tools.web.providers import configured_providers
 from breeze.orchestrator.tools.web.reader import Reader
 from breeze.orchestrator.tools.web.search import Search, SearchFailed, tidy_query

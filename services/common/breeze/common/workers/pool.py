@@ -17,7 +17,7 @@ from typing import Any
 
 from breeze.common.errors import Unavailable
 from breeze.common.fairness import Shares, most_of
-from breeze.common.worker import JobFailed, JobTooLarge
+from breeze.common.workers.child import JobFailed, JobTooLarge
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class _Child:
                 sys.executable,
                 "-P",
                 "-c",
-                f"from breeze.common.worker import serve; serve({memory})",
+                f"from breeze.common.workers.child import serve; serve({memory})",
             ],
             # On a machine of many cores, these would reserve all of the memory that is allowed.
             env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"},

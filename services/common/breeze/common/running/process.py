@@ -13,8 +13,8 @@ from typing import Any, TypeVar
 
 import uvloop
 
-from breeze.common.garbage import collect_when_quiet
-from breeze.common.logs import configure_logging
+from breeze.common.running.garbage import collect_when_quiet
+from breeze.common.running.logs import configure_logging
 from breeze.common.settings import ServiceSettings
 
 logger = logging.getLogger(__name__)

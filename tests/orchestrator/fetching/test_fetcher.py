@@ -2,7 +2,7 @@ import gzip
 
 import pytest
 
-from breeze.orchestrator.tools.web.fetcher import MAX_REDIRECTS, Fetcher, FetchFailed
+from breeze.orchestrator.fetching.fetcher import MAX_REDIRECTS, Fetcher, FetchFailed
 from tests.fakes.site import OTHER_HOST, Site, content, endless, redirect, status
 
 

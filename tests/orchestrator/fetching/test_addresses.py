@@ -2,7 +2,7 @@ from ipaddress import ip_network
 
 import pytest
 
-from breeze.orchestrator.tools.web.addresses import may_connect
+from breeze.orchestrator.fetching.addresses import may_connect
 
 NOT_PUBLIC = """
     0.0.0.0 0.1.2.3 10.1.2.3 100.64.0.1 127.0.0.1 127.255.0.1 168.63.129.16 169.254.169.254

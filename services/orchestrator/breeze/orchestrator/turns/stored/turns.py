@@ -17,13 +17,13 @@ from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.chat.question import Question, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
 from breeze.orchestrator.filters.title import clean_title
-from breeze.orchestrator.turns.checkpoints import Checkpoints
 from breeze.orchestrator.turns.foresight import foresee
 from breeze.orchestrator.turns.read_ahead import Foreseen
 from breeze.orchestrator.turns.runner import HISTORY_TRIMMED, Turns
-from breeze.orchestrator.turns.store_client import StoreClient
-from breeze.orchestrator.turns.stored_question import add_history, stored_question, switches_of
-from breeze.orchestrator.turns.tasks import Tasks
+from breeze.orchestrator.turns.stored.checkpoints import Checkpoints
+from breeze.orchestrator.turns.stored.client import StoreClient
+from breeze.orchestrator.turns.stored.question import add_history, stored_question, switches_of
+from breeze.orchestrator.turns.stored.tasks import Tasks
 from breeze.orchestrator.turns.titles import make_title
 from breeze.v1 import turns_pb2 as pb
 from breeze.v1.files_pb2 import File

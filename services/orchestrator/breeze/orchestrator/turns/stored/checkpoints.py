@@ -5,8 +5,8 @@ import logging
 
 from breeze.common.errors import BreezeError, Unavailable
 from breeze.orchestrator.chat.reply import Reply
-from breeze.orchestrator.turns.store_client import StoreClient
-from breeze.orchestrator.turns.tasks import failure
+from breeze.orchestrator.turns.stored.client import StoreClient
+from breeze.orchestrator.turns.stored.tasks import failure
 from breeze.v1.chat_pb2 import Done, Warning
 from breeze.v1.turns_pb2 import SaveReplyRequest
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import aiohttp
 from yarl import URL
 
-from breeze.orchestrator.tools.web.addresses import Network, may_connect
-from breeze.orchestrator.tools.web.proxy import Proxy, pinned
+from breeze.orchestrator.fetching.addresses import Network, may_connect
+from breeze.orchestrator.fetching.proxy import Proxy, pinned
 
 FETCH_SECONDS = 10
 MAX_REDIRECTS = 5

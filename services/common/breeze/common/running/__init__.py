@@ -1,0 +1,1 @@
+"""A service as a process: its start and end, its log, its metrics and its memory."""

@@ -1,0 +1,1 @@
+"""Child processes for work that may be slow, or must be killed."""

@@ -1,0 +1,1 @@
+"""Turns whose question and reply live in the store."""
