@@ -51,6 +51,7 @@ class Cases:
     # Reading a chat takes long, so cases share them.
     chats: list[Chat] = field(default_factory=list)
     longest: Chat | None = None
+    longest_tokens: int = 0
 
     def add(self, case: str, turns: list[Turn], target: str = "", note: str = "") -> None:
         wait, tokens = median(turn.wait for turn in turns), median(turn.tokens for turn in turns)
@@ -121,12 +122,13 @@ class Cases:
     async def long_chat(self) -> None:
         self.longest = await self.new_chat(self.long)
         self.add(LONG_REOPENED, [await self.longest.turn(SURE[0], prepare=True)], "1.5x")
-        self.add(LONG_NEXT, [await self.longest.turn(SURE[1])])
+        self.add(LONG_NEXT, [turn := await self.longest.turn(SURE[1])])
+        self.longest_tokens = turn.tokens
 
     async def cut(self) -> None:
         if not self.longest:
             await self.long_chat()
-        before = 0
+        before = self.longest_tokens
         for text in itertools.islice(itertools.cycle(SURE + UNSURE), 60):
             if (turn := await self.longest.turn(text)).tokens < before:
                 return self.add(

@@ -137,3 +137,25 @@ async def test_a_reply_that_the_server_ends_early_says_why(
     ollama.script("answer", **ending)
     reply = await client.chat()
     assert (reply.done["finish_reason"], reply.warnings) == (finish_reason, [warning])
+
+
+async def test_instructions_that_fill_the_window_are_named_and_cost_no_title(account, ollama):
+    await account.chat("Hello")
+    await account.json("PATCH", account.path, {"instructions": "Zq9 " * 4000})
+    assert "Shorten your instructions" in (await account.chat("Hi")).error["message"]
+    assert (await account.json("POST", f"{account.path}/summarize"))["title"]
+
+
+async def test_markup_in_a_question_reaches_the_model_as_it_was_typed(client, ollama):
+    typed = 'Why <video src=a.mp4></video> <s>old</s> <audio></audio> <image> pad="<pad>" <tool>?'
+    await client.chat(typed)
+    assert sent(ollama)["messages"][-1]["content"] == typed
+    await client.chat("Is <image> in it?", images=[PIXEL])
+    assert "Is ‹image> in it?" in ollama.seen("answer")[-1].prompt
+
+
+async def test_a_question_that_leaves_no_room_for_widgets_is_answered_without(client, ollama):
+    ollama.script("acquire", tool_calls=[("show_widget", {})])
+    reply = await client.chat("Chart this: " + "word " * 3400)
+    assert reply.warnings == ["widget_omitted"]
+    assert "breeze-ui" not in ollama.seen("answer")[-1].prompt

@@ -104,6 +104,9 @@ class Catalog:
             self._choose()
         except BreezeError as error:
             problem = handled(error)
+        except Exception:
+            logger.exception("the model server's answer was not understood")
+            problem = unreachable()
         if str(problem) != str(self.problem):
             logger.info(problem.message if problem else "the model server is ready")
         self.problem = problem

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 
-from breeze.common.errors import BreezeError
+from breeze.common.errors import BreezeError, error_code
 from breeze.common.roles import Role
 from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.queue import Queue
@@ -30,8 +30,9 @@ async def keep_loaded(catalog: Catalog, queue: Queue) -> None:
         elif not queue.places.held:
             try:
                 await _load(catalog, queue, kept, tried)
-            except BreezeError as error:
-                logger.warning("could not load a model", extra={"code": error.code})
+            except Exception as error:
+                odd, facts = not isinstance(error, BreezeError), {"code": error_code(error)}
+                logger.warning("could not load a model", extra=facts, exc_info=odd)
                 await asyncio.sleep(10)
         await asyncio.sleep(CHECK_SECONDS)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 
 from breeze.common.errors import TooLarge
@@ -25,6 +26,9 @@ LEAST_REPLY_TOKENS = 256
 MOST_EVIDENCE_TOKENS = 4000
 MOST_RECALL_TOKENS = 1500
 MOST_QUESTION_ALLOWANCE = 1000
+LEAST_QUESTION_TOKENS = 32
+SEND_LESS = "Send less text or fewer images, or attach the text as a file."
+SHORTEN_INSTRUCTIONS = "Shorten your instructions: they leave no room for a message."
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,13 @@ class Budget:
     def tokens(self, *messages: Message) -> int:
         return sum(message_tokens(each, self.counter, self.window) for each in messages)
 
-    def check(self, tokens: int) -> None:
+    def check(self, tokens: int, advice: str = SEND_LESS) -> None:
         if tokens + self.least_reply > self.window:
             raise TooLarge(
                 "context_overflow",
                 f"The message needs about {tokens + self.least_reply:,} tokens with its "
                 f"instructions and reply, but the model's window holds {self.window:,}. "
-                "Send less text or fewer images, or attach the text as a file.",
+                f"{advice}",
                 hint="Raise OLLAMA_CONTEXT_LENGTH for a larger window.",
             )
 
@@ -91,7 +95,9 @@ def build_prompt(
     """`messages` end in the question. All their images are shown."""
     window, counter, asked = budget.window, budget.counter, messages[-1].content
     instructions, opening = Message("system", system), Message("user", material.opening)
-    stable = TEMPLATE_TOKENS + budget.tokens(instructions, opening)
+    stable = TEMPLATE_TOKENS + budget.tokens(instructions)
+    budget.check(stable + LEAST_QUESTION_TOKENS, SHORTEN_INSTRUCTIONS)
+    stable += budget.tokens(opening)
     longest = window - stable - budget.least_reply
     *history, question = arranged(messages, lambda message: budget.tokens(message) > longest)
     stable += sum(image_tokens(url) for each in (*history, question) for url in each.images)
@@ -158,10 +164,11 @@ def _with_dropped_images(opening: Message, history: Sequence[Message], kept: Kep
 def _joined(earlier: Sequence[Message], question: Message) -> list[Message]:
     """Joins neighbours of one role, which some chat templates reject."""
     messages = [*(each for each in earlier if each.content or each.images), question]
+    safe = partial(defused, beside_images=any(message.images for message in messages))
     runs = (list(run) for _, run in groupby(messages, lambda message: message.role))
     return [
         run[0]._replace(
-            content=defused("\n\n".join(filter(None, (each.content for each in run)))),
+            content=safe("\n\n".join(filter(None, (each.content for each in run)))),
             images=[url for each in run for url in each.images],
         )
         for run in runs

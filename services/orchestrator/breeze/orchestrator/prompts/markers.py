@@ -8,7 +8,7 @@ import re
 from breeze.orchestrator.chat.page import printable
 
 _TOKEN_NAMES = (
-    r"s|bos|eos|pad|unk|sop|eop|think|image|video|audio|SYS|endoftext|tools?(?:_calls?|_response)?"
+    r"bos|eos|sop|eop|think|SYS|endoftext|tool_(?:calls?|response)"
     r"|(?:start|end|begin)_of_\w+|\w+_(?:soft_token|token_around_image)|fim_\w+|__\w+__"
     r"|(?:extra_id_|unused|SPECIAL_)\d+|(?:seed|minimax):\w+"
 )
@@ -23,8 +23,12 @@ _SERVER = (
         r"(\1)",
     ),
 )
+# These are also elements of HTML and RSS. They stand for media only in a prompt that has some.
+_MEDIA = re.compile(r"<(?=(?:image|video|audio)>)")
 _OURS = (
     (re.compile(r"<(?=\s{0,9}/?\s{0,9}(?:evidence|think)\b)", re.IGNORECASE), "‹"),
+    # In some templates these end a turn or list tools, but a user may well ask about them.
+    (re.compile(r"<(?=/?(?:s|tools?)>)"), "‹"),
     (re.compile(r"breeze-ui", re.IGNORECASE), "breeze ui"),
     (re.compile(r"(?<![\w#])!\[(?=[^\]\n]{0,200}\]\()"), "! ["),
 )
@@ -34,11 +38,11 @@ _CITATION = re.compile(
 )
 
 
-def defused(text: str) -> str:
+def defused(text: str, *, beside_images: bool = False) -> str:
     """For a user's own words: without the markers of a model server."""
     for pattern, replacement in _SERVER:
         text = pattern.sub(replacement, text)
-    return text
+    return _MEDIA.sub("‹", text) if beside_images else text
 
 
 def inert(text: str) -> str:

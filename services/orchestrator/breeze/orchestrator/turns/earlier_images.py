@@ -45,13 +45,14 @@ async def gather_images(
         if not message.refused and (
             message.omitted_images or len(shown) < len(message.images) or not shown
         ):
-            reply.warn("image_omitted", _omission(window is not None, number >= first))
+            unread = number >= first and not message.omitted_images
+            reply.warn("image_omitted", _omission(window is not None, unread))
 
 
-def _omission(sees: bool, near: bool) -> str:
+def _omission(sees: bool, unread: bool) -> str:
     if not sees:
         return "An earlier image was not shown, since the model cannot see."
-    return f"An earlier image {'could not be read' if near else 'is too far back to be shown'}."
+    return f"An earlier image {'could not be read' if unread else 'is too far back to be shown'}."
 
 
 async def _ready(message: Message, images: Images, user: str) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
+from breeze.common.errors import TooLarge
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.plan import Choice, Plan
 from breeze.orchestrator.calls.queue import Place
@@ -57,7 +58,8 @@ class Turns:
             acquired = await self.acquirer.acquire(turn, expected, draft)
             reply.lap("acquire")
 
-            plan = prompter.plan(widget=acquired.widget, evidence=bool(acquired.pages))
+            widget = acquired.widget and await _has_room_for_widgets(turn, prompter)
+            plan = prompter.plan(widget=widget, evidence=bool(acquired.pages))
             explain(question, plan, reply, images=prompter.needs_vision)
             await answer(turn, plan, await _prompt(turn, prompter, plan, acquired))
 
@@ -78,6 +80,17 @@ async def _draft(
 ) -> Prompt:
     plan = replace(plan, choice=Choice(model.name, model))
     return await prompter.draft(plan, await turn.window(model), pages)
+
+
+async def _has_room_for_widgets(turn: Turn, prompter: Prompter) -> bool:
+    """A question that fits is not refused for the sake of a widget that the model thought of."""
+    plan = prompter.plan(widget=True)
+    try:
+        await prompter.draft(plan, await turn.window(plan.choice.model))
+    except TooLarge:
+        turn.reply.warn("widget_omitted", "The message left no room for a chart or a table.")
+        return False
+    return True
 
 
 async def _prompt(turn: Turn, prompter: Prompter, plan: Plan, acquired: Acquired) -> Prompt:

@@ -1,8 +1,9 @@
 """Asks a model for a conversation's title."""
 
+from contextlib import suppress
 from dataclasses import replace
 
-from breeze.common.errors import BreezeError, Unavailable
+from breeze.common.errors import BreezeError, TooLarge, Unavailable
 from breeze.common.roles import Role
 from breeze.orchestrator.calls.plan import Choice, Plan, no_model
 from breeze.orchestrator.calls.turn import Turn
@@ -39,8 +40,10 @@ async def make_title(turns: Turns, like: Question) -> str:
 async def _ask(turn: Turn, prompts: Prompts, plan: Plan, short: Question) -> str:
     model = plan.choice.model
     window = await turn.window(model)
-    prompt = await (await prompts.open(turn.question, turn.reply)).draft(plan, window)
-    if prompt.trimmed and not prompt.history:
+    prompt = None
+    with suppress(TooLarge):
+        prompt = await (await prompts.open(turn.question, turn.reply)).draft(plan, window)
+    if not prompt or (prompt.trimmed and not prompt.history):
         prompt = await (await prompts.open(short, turn.reply)).draft(plan, window)
     request = {"messages": prompt.messages(), "temperature": 0, "max_tokens": TITLE_TOKENS}
     try:
