@@ -149,6 +149,7 @@ OLE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500)
         ("a.txt", lambda: "Договор".encode("cp1251"), "saving as UTF-8"),
         ("a.xlsx", lambda: zipped({"xl/a.xml": bytes(2**25)}), "unpack to 32 MiB"),
         ("a.csv", lambda: b'a,b\n1,2\n"3,4\n5,6\n7,8\n', "line 3 is never closed"),
+        ("a.csv", lambda: b'a,b\n"x,2\ny,4\n5" nail,6\n', "line 2 is never closed"),
     ],
 )
 def test_a_refusal_names_its_cause(name, make, cause):

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import openpyxl
@@ -12,6 +12,7 @@ from breeze.orchestrator.media.tables.queries import query
 from tests.fakes.documents import saved, workbook
 
 BY_MONTH = "SELECT substr(day, 1, 7), sum(amount) FROM t GROUP BY 1"
+COUNT = "SELECT count(*) FROM t"
 MONTHS = [["2024-01", "1234.86"], ["2024-02", "-20"]]
 
 
@@ -48,6 +49,33 @@ def test_sums_are_exact_however_the_table_was_saved(text):
     assert doubts(text) == ""
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Who,n\nTotal,63\na,10\nb,20\nc,33",
+        "Who,n\na,10\nb,20\nc,33\nTotal,63\nAverage,21",
+        "Who,n\na,10\nb,20\nc,33\nMax,33\nMean,21",
+        "Who,n\na,10\nb,20\n,30\nc,30\nd,3\n,33\n,63",
+        "Who,n\nNorth,30\na,10\nb,20\nSouth,33\nc,33\nGrand Total,63",
+        "Who,n\na,20\nb,30\nSubtotal,50\nVAT,13\nTotal to pay,63",
+        "Wo;Wer;n\nN;a;10\nN;b;20\nN Ergebnis;;30\nS;c;33\nS Ergebnis;;33\nGesamtergebnis;;63",
+        "Konto:;A1\nStand:;1,5\nVon:;Ann\n\nTag;Text;n;Bank\n02.01.2024;a;60;x\n03.01.2024;b;1;x\n"
+        "04.01.2024;c;1;x\n05.01.2024;c;1;x\n\nAnfangssaldo;;100;x",
+        "Who,n,,Who,m\na,10,,x,5\nb,20,,y,6\nc,33,,Total,11\nTotal,63,,,",
+        "Who,m,n\n(name),-,$\na,1,30\nb,1,33\nc,1,0",
+        "```\n who | n\n-----+---\n a | 30\n b | 33\n```",
+    ],
+)
+def test_no_row_counts_twice(text):
+    assert ask(text, "SELECT sum(n), count(*) - count(n) FROM t") == [["63", "0"]]
+    assert doubts(text) == ""
+
+
+def test_a_workbooks_durations_add_up():
+    data = workbook(A=[["Who", "t"], ["a", timedelta(hours=26)], ["b", timedelta(minutes=20)]])
+    assert ask(data, "SELECT sum(t), avg(t) FROM t", "a.xlsx") == [["26:20:00", "13:10:00"]]
+
+
 def test_a_workbook_gives_the_same_sums():
     rows = [[date(2024, 1, 5), 1234.56], [date(2024, 1, 6), "0.30"], [date(2024, 2, 1), -20]]
     data = workbook(A=[["Sales"], [], ["Day", "Amount"], *rows, ["Total", 1214.86]])
@@ -68,8 +96,20 @@ def test_any_amounts_add_up_to_the_cent(amounts, marks, form):
 @pytest.mark.parametrize(
     ("text", "sql", "expected"),
     [
-        ("Firm,Sales\nShell,5\nBP,4\nTotal,7", "SELECT count(*) FROM t", "3"),
+        ("Firm,Sales\nShell,5\nBP,9\nTotal,7", "SELECT count(*) FROM t", "3"),
         ("Who,Sales\na,1\nb,2\nc,3", "SELECT count(*) FROM t", "3"),
+        ("Pump,n\nBP,1\nTotal,1\nTotal,5\nBP,2\nBP,3\nTotal,9\nTotal,4\nBP,1", COUNT, "8"),
+        ("Who,n\na,1\nb,1\n,2\n,7\nc,1", COUNT, "5"),
+        ("Rating,n\nGood,9\nPoor,3\nAverage,5", COUNT, "3"),
+        ("Who,n\nAnn,9\nBo,3\nMax,9", COUNT, "3"),
+        ("Who,a,,Note,b\nx,1,,y,2\nz,3,,w,4", "SELECT sum(a + b) FROM t", "10"),
+        ('Who,n\n"a\nb ""c""",1\nd,="20"', "SELECT sum(n) FROM t", "21"),
+        ("Who,n\na,9 kg\nb,12 kg\nc,100kg", "SELECT max(n) FROM t", "100"),
+        ("Who,n\na,9\nb,100\nc,open\nd,tbd\ne,20", "SELECT max(n) FROM t", "100"),
+        ("Who,n\na,9\nb,1\nc,open", "SELECT who FROM t WHERE n_as_written = 'open'", "c"),
+        ("Who,t\na,7:30\nb,16:45", "SELECT max(t) || ' ' || sum(t) FROM t", "16:45 24:15:00"),
+        (",A,,B,\nWho,n,m,n,m\nx,1,2,3,4\ny,5,6,7,8", "SELECT sum(b_m) FROM t", "12"),
+        ("Who,A,,B,\n,n,m,n,m\nx,1,2,3,4\ny,5,6,7,8", "SELECT sum(b_m) FROM t", "12"),
         ("Who,Sales\na,1\nb,2\nTOTAL,3", "SELECT sum(sales) FROM t", "3"),
         ("Due date,n\n45296,1", "SELECT due_date FROM t", "2024-01-05"),
         ("a,1\nb,2", "SELECT sum(column_2) / 2 FROM t", "1.5"),
@@ -98,6 +138,9 @@ def test_what_only_looks_like_a_total_a_header_or_a_number(text, sql, expected):
         ("a;n\nx;1.234\ny;2.500", "1.234 was read as 1234"),
         ("d,n\n01/02/2024,1\n01/03/2024,2", "01/02/2024 was read as 2024-01-02, with the month"),
         ("a,n\nx,1\ny,2\nz,about 3", "1 of 3 cells, such as 'about 3'"),
+        ("a,n\nx,10\ny,21\nTotal,30", "Total is not the sum of the other rows, and was left out"),
+        ("a,n\nx,10\nTotal,3\ny,21", "Total is not the sum of the other rows, and counts as data"),
+        ("a,n\nx,1\ny,1,234.50\nz,3", "1 of 3 rows have more cells than the header"),
         ("a,n\nx,$1\ny,€2", "different units ($, €)"),
     ],
 )

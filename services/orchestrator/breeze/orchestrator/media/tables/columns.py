@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from breeze.orchestrator.media.tables.dates import date, is_day_first, serial_date
-from breeze.orchestrator.media.tables.layout import Cell, kind
-from breeze.orchestrator.media.tables.numbers import decimal_mark, number, units, written
+from breeze.orchestrator.media.tables.dates import CLOCK, date, is_day_first, serial_date
+from breeze.orchestrator.media.tables.layout import Cell, kind, shown
+from breeze.orchestrator.media.tables.numbers import decimal_mark, number, units
 
 _NOTHING = re.compile(
     r"|[$€£]? ?[-–—?]+ ?[$€£]?|#?n/?a|n\.a\.|nan|null|none|nil|\\n", re.IGNORECASE
@@ -28,10 +28,6 @@ class Typed:
     guess: str = ""
 
 
-def shown(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else written(cell)
-
-
 def typed_columns(columns: Sequence[Sequence[Cell]], usual_mark: str) -> list[Typed]:
     """`usual_mark` is the decimal mark that goes with the file's separator."""
     distinct = [list(dict.fromkeys(column)) for column in columns]
@@ -48,22 +44,23 @@ def typed_columns(columns: Sequence[Sequence[Cell]], usual_mark: str) -> list[Ty
         elif of == "date":
             column = _dates(own, (shared or usual_mark) == ",")
         else:
-            typed.append(_text(cells))
+            typed.append(text_column(cells))
             continue
         unread = set(cells) - column.values.keys() if len(cells) > len(column.values) else ()
         column.strays = {cell for cell in unread if not _NOTHING.fullmatch(shown(cell))}
         # Postal codes and part numbers, of which only some look like numbers.
         codes = of == "number" and any(re.fullmatch(r"\d+", shown(cell)) for cell in column.strays)
-        mixed = len(column.strays) > max(1, len(column.values) // 2)
-        typed.append(_text(cells) if codes or mixed else column)
+        figures = sum(any(map(str.isdigit, shown(cell))) for cell in column.strays)
+        mixed = figures > max(1, len(column.values) // 2)
+        typed.append(text_column(cells) if codes or mixed else column)
     return typed
 
 
-def with_serial_dates(title: Cell, column: Typed) -> Typed:
-    if column.kind == "number" and _DATE_TITLE.search(shown(title).replace("_", " ")):
+def with_serial_dates(title: str, column: Typed) -> Typed:
+    if column.kind == "number" and _DATE_TITLE.search(title.replace("_", " ")):
         days = {cell: float(value) for cell, value in column.values.items()}
         # From 1982 to 2064. "Sales to date" could be in that range, but is no date.
-        if " to date" not in shown(title).lower() and all(3e4 < day < 6e4 for day in days.values()):
+        if " to date" not in title.lower() and all(3e4 < day < 6e4 for day in days.values()):
             return Typed("date", {c: serial_date(day) for c, day in days.items()}, column.strays)
     return column
 
@@ -74,8 +71,13 @@ def _kind(cells: list[Cell]) -> str:
     return max(("number", "date", "text"), key=counts.__getitem__) if counts else "text"
 
 
-def _text(cells: list[Cell]) -> Typed:
-    return Typed("text", {cell: shown(cell) for cell in cells if cell != ""})
+def text_column(cells: list[Cell]) -> Typed:
+    texts = {cell: shown(cell) for cell in cells if cell != ""}
+    if all(map(CLOCK.fullmatch, texts.values())):
+        # With hours of one width, 7:30 sorts before 12:15.
+        width = max((text.index(":") for text in texts.values()), default=0)
+        texts = {cell: "0" * (width - text.index(":")) + text for cell, text in texts.items()}
+    return Typed("text", dict[Cell, Cell](texts))
 
 
 def _numbers(cells: list[Cell], texts: list[str], mark: str, *, sure: bool) -> Typed:

@@ -4,6 +4,9 @@ import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
+# A time of day, or a duration.
+CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d))?")
+
 _TIME = r"(?:,?[ T](\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)? ?(?:z|utc|[-+]\d\d:?\d\d)?)?"
 _DATE = re.compile(rf"(.{{5,30}}?){_TIME}", re.IGNORECASE)
 _YEAR_FIRST = re.compile(r"(\d{4})(?:[-/年]|\.(?=\d+\.))(\d\d?)(?:[-/.月](\d\d?)日?|月)?")
@@ -50,6 +53,11 @@ def serial_date(days: float) -> str:
     """A spreadsheet's own form of a date, which shows when its format is lost."""
     moment = datetime(1899, 12, 30) + timedelta(seconds=round(days * 86400))  # noqa: DTZ001
     return str(moment).removesuffix(" 00:00:00")
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(round(abs(seconds)), 60)
+    return f"{'-' * (seconds < 0)}{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
 def is_day_first(texts: Iterable[str]) -> bool | None:

@@ -3,20 +3,18 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 
 from breeze.orchestrator.media.tables.dates import date
-from breeze.orchestrator.media.tables.numbers import number
+from breeze.orchestrator.media.tables.numbers import number, written
 
 # A workbook's numbers come as numbers. All else is stripped text, which is empty in an empty cell.
 Cell = str | float
 Row = Sequence[Cell]
 
-_TOTAL = re.compile(
-    r"\b(?:(?:sub-?)?tota(?:l|ls|le|ux|al)|sum|summa|suma|somme|(?:zwischen|gesamt)?summe"
-    r"|(?:ins)?gesamt(?:ergebnis)?|razem|итого?|всего|المجموع)\b|[合总總小][计計]|합계",
-    re.IGNORECASE,
-)
+
+def shown(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else written(cell)
 
 
 def kind(cell: Cell) -> str:
@@ -31,45 +29,49 @@ def tables(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
     while (found := _header(rows, start)) is not None:
         headless = _is_data(rows[found], _next_filled(rows, found + 1))
         header = [""] * len(rows[found]) if headless else rows[found]
+        above = rows[found - 1] if found > start else ()
         body, start = _body(rows, found + (not headless), header)
+        if len(body) > 1 and not headless and _is_second_line(header, body[0], body[1]):
+            header = _joined(header, body.pop(0))
+        elif _filled(above) > 1 and len(set(header) - {""}) < _filled(header):
+            header = _joined(above, header)
         if body:
-            yield header, body
+            yield from _side_by_side(header, body)
 
 
-def total_rows(body: list[Row], numbers: list[list[float | None]], labels: list[int]) -> set[int]:
-    """The rows that add up others. `numbers` are the numeric columns; `labels` the other ones'
-    places. A name alone proves nothing, since a company can be called Total."""
-    named: set[int] = set()
-    for place in labels:
-        cells = [row[place] for row in body]
-        totals = {cell for cell in set(cells) if isinstance(cell, str) and _TOTAL.search(cell[:60])}
-        named.update(at for at, cell in enumerate(cells if totals else ()) if cell in totals)
-    last = len(body) - 1
-    # The last row has a gap, or a word for a date, where those before it have none.
-    odd = last >= 2 and any(
-        len(before := {kind(row[place]) for row in body[-6:-1]}) == 1
-        and before not in ({""}, {kind(body[last][place])})
-        for place in labels
+def _is_second_line(header: Row, row: Row, below: Row) -> bool:
+    """Whether `row` names the columns that `header` only puts in groups."""
+    unnamed = any(
+        name == "" and kind(cell) == "text" for name, cell in zip(header, row, strict=True)
     )
-    found = {last} if odd and last in named else set()
-    candidates = sorted(named | ({last} if odd else set()))
-    for column in numbers:
-        everything, start = 0.0, 0
-        group, count = 0.0, 0
-        for at in candidates:
-            added = sum(filter(None, column[start:at]))
-            everything, group, count = everything + added, group + added, count + at - start
-            value, start = column[at] or 0, at + 1
-            # Each figure may have been rounded to cents.
-            slack = min(0.005 * (at + 1), 1e-4 * abs(value))
-            adds_up = value and min(abs(value - group), abs(value - everything)) <= slack
-            gaps = count == 1 and body[at].count("") > body[at - 1].count("")
-            if at in found or (adds_up and (count > 1 or gaps or at - 1 in found)):
-                found.add(at)
-                group, count = 0.0, 0
-            else:
-                everything, group, count = everything + value, group + value, count + 1
-    return found
+    return unnamed and _filled(row) > 1 and _is_words(row) and not _is_alike(row, below)
+
+
+def _joined(groups: Row, names: Row) -> Row:
+    """A group's name stands above its first column only."""
+    spread = accumulate(map(shown, groups), lambda before, group: group or before)
+    return [
+        " ".join(dict.fromkeys(map(shown, (group if name else own, name)))).strip()
+        for own, group, name in zip(groups, spread, names, strict=True)
+    ]
+
+
+def _side_by_side(header: Row, body: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
+    """An empty column parts two tables if each has its own names of rows, and its own length."""
+    for at in range(2, len(header) - 2):
+        right = [kind(cell) for cell in body[0][at + 1 :]]
+        if header[at] == "" and right[0] in ("text", "date") and "number" in right:
+            uneven = not (_filled(body[-1][:at]) and _filled(body[-1][at:]))
+            if uneven and _filled(header[:at]) > 1 and all(row[at] == "" for row in body):
+                for side in (slice(at), slice(at + 1, None)):
+                    if rows := [row[side] for row in body if _filled(row[side])]:
+                        yield from _side_by_side(header[side], rows)
+                return
+    yield header, body
+
+
+def _is_words(row: Row) -> bool:
+    return set(map(kind, row)) <= {"text", ""}
 
 
 def _filled(row: Row) -> int:
@@ -89,15 +91,16 @@ def _header(rows: list[Row], start: int) -> int | None:
     usual = max(widths, key=lambda width: (widths[width] * width, width))
     for at, below in zip(top, [*top[1:], None], strict=True):
         row, after = rows[at], () if below is None else rows[below]
-        kinds = set(map(kind, row)) - {""}
-        headed = _filled(after) >= usual and set(map(kind, after)) <= {"text", ""}
+        if _filled(row) == 2 < usual and str(row[0]).endswith(":"):
+            continue
+        headed = _filled(after) >= usual and _is_words(after)
         # A line such as "Exported: | 3 May" is followed by a gap or by the real header.
         if headed and (below != at + 1 or _filled(after) > _filled(row)):
             lower = _next_filled(rows, (below or 0) + 1)
             if _filled(row) < usual or not _is_alike(after, lower):
                 continue
         # The corner of a cross table is empty, and so is the header of a column of remarks.
-        if _filled(row) >= usual or (_filled(row) >= max(2, usual / 2) and kinds == {"text"}):
+        if _filled(row) >= usual or (_filled(row) >= max(2, usual / 2) and _is_words(row)):
             return at
         if _filled(row) == usual - 1 > 1 and row[0] == "":
             return at
@@ -139,5 +142,4 @@ def _body(rows: list[Row], start: int, header: Row) -> tuple[list[Row], int]:
 
 
 def _begins_table(row: Row, below: Row) -> bool:
-    only_text = set(map(kind, row)) <= {"text", ""}
-    return only_text and not _is_alike(row, below) and _filled(row) >= _filled(below) - 1 > 0
+    return _is_words(row) and not _is_alike(row, below) and _filled(row) >= _filled(below) - 1 > 0

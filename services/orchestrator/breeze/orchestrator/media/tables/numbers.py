@@ -8,7 +8,13 @@ import regex
 _CODES = (
     "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|RUB|kr|zł|Kč|руб|円|元|Rs|Fr"
 )
-_UNIT = regex.compile(rf"[A-Z]{{0,2}}\p{{Sc}}|%|(?<!\p{{L}})(?:{_CODES})(?!\p{{L}})\.?")
+_MEASURES = "[mk]?g|lbs?|oz|[mck]?m|m[²³]|mi|ft|m?l|[kM]Wh?|[KMGT]i?B|h|hrs|min|m?s|pcs|Stk|°[CF]"
+_UNIT = regex.compile(
+    rf"[A-Z]{{0,2}}\p{{Sc}}|%|(?<!\p{{L}})(?:{_CODES})(?!\p{{L}})\.?"
+    # Without a space, 5m may be millions and 90s a decade.
+    rf"|(?<=\d )(?:{_MEASURES})$|(?<=\d)(?:kg|[mck]m|ml|[KMGT]B)$",
+    regex.MULTILINE,
+)
 FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _PLAIN = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?")
 _SIGNED = re.compile(r"\((.+)\)|[-−–](.+)|(.+)-|\+?(.+)")
@@ -16,7 +22,8 @@ _SIGNED = re.compile(r"\((.+)\)|[-−–](.+)|(.+)-|\+?(.+)")
 _FORMS = {
     mark: re.compile(
         rf"(0|[1-9]\d{{0,14}}|[1-9]\d{{0,2}}(?:{group}\d{{3}}){{1,4}}|[1-9]\d?(?:{group}\d\d){{1,5}}"
-        rf"{group}\d{{3}}|(?=\{mark}\d))(?:\{mark}(\d+))?(?:((?<=\d)[eE][-+]\d\d?))?"
+        rf"{group}\d{{3}}|(?=\{mark}\d))(?:\{mark}(\d+))?"
+        r"((?<=\d)[eE](?(2)[-+]?|[-+])\d\d?)?"
     )
     for mark, group in ((".", r"[,\s'’]"), (",", r"[.\s'’]"))
 }

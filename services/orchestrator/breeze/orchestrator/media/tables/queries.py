@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from breeze.common.workers.child import JobFailed
+from breeze.orchestrator.media.tables.dates import CLOCK, clock
 from breeze.orchestrator.media.tables.numbers import written
 
 MAX_CELL = 200
@@ -26,9 +27,12 @@ class _Sum:
     """SQLite's own gathers rounding errors, and counts any text as zero."""
 
     def __init__(self) -> None:
-        self.total, self.count = Decimal(), 0
+        self.total, self.count, self.durations = Decimal(), 0, 0
 
     def step(self, value: Any, sign: int = 1) -> None:
+        if isinstance(value, str) and (time := CLOCK.fullmatch(value)):
+            value = 3600 * int(time[1]) + 60 * int(time[2]) + int(time[3] or 0)
+            self.durations += sign
         if value is not None:
             self.total += sign * Decimal(written(float(value)))
             self.count += sign
@@ -36,16 +40,23 @@ class _Sum:
     def inverse(self, value: Any) -> None:
         self.step(value, -1)
 
-    def value(self) -> float | None:
-        return float(self.total) if self.count else None
+    def result(self) -> Decimal:
+        return self.total
 
-    def finalize(self) -> float | None:
+    def value(self) -> float | str | None:
+        if 0 < self.durations < self.count:
+            raise ValueError("durations among numbers")
+        if not self.count:
+            return None
+        return clock(float(self.result())) if self.durations else float(self.result())
+
+    def finalize(self) -> float | str | None:
         return self.value()
 
 
 class _Average(_Sum):
-    def value(self) -> float | None:
-        return float(self.total / self.count) if self.count else None
+    def result(self) -> Decimal:
+        return self.total / self.count
 
 
 def query(

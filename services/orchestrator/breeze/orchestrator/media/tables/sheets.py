@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from datetime import timedelta
 from itertools import islice
 
 from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum
@@ -12,11 +13,16 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from breeze.common.workers.child import JobFailed, JobTooLarge
 from breeze.orchestrator.media.document import Document
 from breeze.orchestrator.media.tables.database import read_tables
+from breeze.orchestrator.media.tables.dates import clock
 from breeze.orchestrator.media.tables.layout import Cell, Row
 
 MAX_CELLS = 10_000_000
 
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+# How exports keep Excel from changing a cell: ="0123".
+_AS_TEXT = re.compile(r'=(?<![^,;\t\n]=)("[^"\n]*")(?![^,;\t\n])')
+# A Markdown fence, or the line that a database's shell draws below a header.
+_DRAWN_LINE = re.compile(r"^(?:```\w*|[-+=|: ]{5,})$", re.MULTILINE)
 
 
 def read_workbook(data: bytes, media_type: str) -> tuple[Document, bytes]:
@@ -37,16 +43,22 @@ def read_separated(text: str) -> tuple[Document, bytes]:
         separator, text = hint[1], text[hint.end() :]
     else:
         separator = max("\t;,|", key=lambda candidate: _regularity(text[: 2**16], candidate))
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(_DRAWN_LINE.sub("", _AS_TEXT.sub(r"\1", text))).readlines()
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows: list[list[str]] = []
-    width = 0
+    width = start = 0
     for row in reader:
+        # A quote that is never closed takes further rows into one cell.
+        if reader.line_num > start + 1:
+            try:
+                next(csv.reader(lines[start : reader.line_num], reader.dialect, strict=True))
+            except csv.Error:
+                line = start + 1 + bool(hint)
+                raise JobFailed(f"a quotation mark in line {line:,} is never closed") from None
+        start = reader.line_num
         rows.append([" ".join(cell.split()) for cell in row])
         _check_size(len(rows) * (width := max(width, len(row))))
-    # A quote that is never closed takes all further rows into one cell.
-    if rows and text.count('"') % 2 and row and row[-1].count("\n") > 1:
-        line = reader.line_num - row[-1].rstrip("\n").count("\n")
-        raise JobFailed(f"a quotation mark in line {line:,} is never closed")
+    del lines, reader
     for row in rows:
         row += [""] * (width - len(row))
     media_type = "text/tab-separated-values" if separator == "\t" else "text/csv"
@@ -93,6 +105,8 @@ def _cell(value: object) -> Cell:
         return " ".join(value.split())
     if type(value) in (int, float):
         return float(value)  # type: ignore[arg-type]
+    if isinstance(value, timedelta):
+        return clock(value.total_seconds())
     # A date, a time, a truth value, or an error such as #DIV/0!.
     return str(getattr(value, "value", value)).removesuffix(" 00:00:00")
 
