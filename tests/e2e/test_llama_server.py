@@ -95,7 +95,7 @@ async def test_a_router_loads_its_models_on_demand_and_counts_as_they_do(stack, 
     assert vector[:4] == pytest.approx([0.0677, 0.0635, 0.0487, 0.0793], abs=0.005)
 
 
-async def test_long_replies_overfill_the_shared_memory_only_once(stack, model_folder):
+async def test_long_replies_never_overfill_the_shared_memory(stack, model_folder):
     catalog = await catalog_of(stack, await started(stack, "--ctx-size", 256))
 
     async def ask(text):
@@ -104,5 +104,4 @@ async def test_long_replies_overfill_the_shared_memory_only_once(stack, model_fo
         await catalog.server.stream(request, outcome := Outcome(), [].append)
         return outcome.finish_reason
 
-    assert None in await asyncio.gather(ask("a"), ask("b"))
     assert await asyncio.gather(ask("a"), ask("b")) == ["length", "length"]

@@ -2,12 +2,15 @@
 
 import pytest
 
+from breeze.common.errors import BreezeError
+from breeze.orchestrator.servers.protocol import Outcome
+from tests.fakes.catalogs import catalog_of
 from tests.fakes.client import eventually
 from tests.fakes.ollama import FakeOllama, Model
 from tests.fakes.pictures import PIXEL
 from tests.fakes.replies import DEFAULT_TEXT
 from tests.fakes.rpc import Rpc
-from tests.fakes.server import FakeServer
+from tests.fakes.server import FakeServer, refused
 from tests.fakes.vllm import FakeVllm
 
 EVERYTHING = ("completion", "tools", "thinking", "vision")
@@ -74,6 +77,40 @@ async def test_a_hosted_reasoning_model_is_asked_in_the_way_that_it_takes(
     assert (await client.chat(genui="on")).text == DEFAULT_TEXT
     (call,) = server.seen("answer")
     assert call.body["max_completion_tokens"] > 1000
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "{'loc': ('body', 'reasoning_effort'), 'msg': \"Input should be 'low' or 'high'\"}",
+        "`reasoning_effort` must be one of `low`, `medium`, or `high`",
+        "This model has no parameter reasoningEffort.",
+    ],
+)
+async def test_an_effort_that_is_refused_in_any_words_is_left_out(stack, said):
+    class Strict(FakeServer):
+        def _refusal(self, call, model):
+            return refused(400, said) if "reasoning_effort" in call.body else None
+
+    client = await stack.breeze(await stack.enter_async_context(Strict([Model("chat")])))
+    assert (await client.chat(genui="off")).text == DEFAULT_TEXT
+
+
+async def test_one_callers_bad_effort_changes_nothing_for_the_others(stack):
+    fake = await stack.enter_async_context(FakeServer([Model("o9", EVERYTHING)]))
+    server = (await catalog_of(stack, fake)).server
+    fake.script("answer", status=400, error="Unsupported value: 'reasoning_effort' is 'utmost'.")
+    ask = {"model": "o9", "messages": [{"role": "user", "content": "Hi"}]}
+    with pytest.raises(BreezeError, match="rejected"):
+        await server.stream(ask | {"reasoning_effort": "utmost"}, Outcome(), [].append)
+    await server.stream(ask | {"reasoning_effort": "medium"}, Outcome(), [].append)
+    assert fake.seen("answer")[-1].body["reasoning_effort"] == "medium"
+
+
+async def test_a_title_that_current_ollama_aborts_for_repeating_is_no_crash(client, ollama):
+    ollama.script("title", status=500, error="prediction aborted, token repeat limit reached")
+    answer = await client.post("/summarize", {"history": [{"role": "user", "content": "Zeros"}]})
+    assert (answer.status, answer.json["title"]) == (200, "Zeros")
 
 
 async def test_a_window_smaller_than_was_assumed_is_a_clear_error(stack):

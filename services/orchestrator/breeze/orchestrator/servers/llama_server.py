@@ -12,14 +12,13 @@ import msgspec
 from breeze.common.fairness import Shares
 from breeze.orchestrator.endpoint import Endpoint
 from breeze.orchestrator.servers.api import SILENCE_SECONDS
+from breeze.orchestrator.servers.counting import prompt_tokens
 from breeze.orchestrator.servers.engine import Engine
 from breeze.orchestrator.servers.protocol import Delta, Json, Model, Outcome, Window
 from breeze.orchestrator.settings import ModelSettings
 
 # Without --parallel it has this many slots, and they share the memory of a single window.
 AUTOMATIC_SLOTS = 4
-# A template may add a system prompt of its own.
-TEMPLATE_TOKENS = 64
 _THINKS = re.compile(r"enable_thinking|reasoning_effort|<think>|\[THINK\]")
 # What it samples with when neither the model nor the operator has said otherwise.
 _STOCK = {"temperature": 0.8, "top_p": 0.95}
@@ -45,8 +44,6 @@ class LlamaServer(Engine):
     def __init__(self, settings: ModelSettings, endpoint: Endpoint | None = None) -> None:
         super().__init__(settings, endpoint)
         self._memory: dict[str, tuple[Shares, asyncio.Lock]] = {}
-        # The part of a window that a reply is expected to take.
-        self._reply_share = 1 / 6
 
     async def inspect(self, model: Model, card: Json) -> tuple[Model, Window]:
         props, meta = await self._props(model), card.get("meta") or {}
@@ -82,9 +79,6 @@ class LlamaServer(Engine):
     ) -> None:
         async with self._room_for(request):
             await super().stream(request, outcome, on_delta)
-        if not outcome.finish_reason:
-            # Most likely, long replies have filled the memory. Now each gets all that it may use.
-            self._reply_share = 1
 
     async def complete(self, request: Json, outcome: Outcome) -> Json:
         async with self._room_for(request):
@@ -96,30 +90,14 @@ class LlamaServer(Engine):
 
     @asynccontextmanager
     async def _room_for(self, request: Json) -> AsyncIterator[None]:
-        """Once the slots' shared memory is full, it fails every call that is running."""
+        """Once the slots' shared memory is full, it fails every call that is running. So a call
+        holds room for its prompt and its longest reply."""
         async with AsyncExitStack() as stack:
             if (name := request["model"]) in self._memory and name in self.windows:
                 shares, line = self._memory[name]
-                tokens = await asyncio.to_thread(
-                    _likely_tokens, request, self.windows[name], self._reply_share
-                )
+                tokens = await asyncio.to_thread(prompt_tokens, request, self.windows[name])
+                tokens += request.get("max_tokens") or shares.size
                 # In the order of arrival, or short chats would keep a long one waiting for ever.
                 async with line:
                     await stack.enter_async_context(shares.hold("", min(tokens, shares.size)))
             yield
-
-
-def _likely_tokens(request: Json, window: Window, reply_share: float) -> int:
-    """Of the prompt and its reply."""
-    tokens = TEMPLATE_TOKENS + min(
-        request.get("max_tokens") or window.tokens, window.tokens * reply_share
-    )
-    for message in [*request["messages"], {"content": str(request.get("tools", ""))}]:
-        content = message.get("content") or ""
-        for part in content if isinstance(content, list) else [{"text": content}]:
-            text = part.get("text") if isinstance(part, dict) else part
-            # With what a template adds to a message; or else it is an image.
-            tokens += (
-                1400 if text is None else 8 + window.counter.count_up_to(str(text), window.tokens)
-            )
-    return int(tokens)

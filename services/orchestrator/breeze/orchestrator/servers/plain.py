@@ -10,7 +10,7 @@ from breeze.common.errors import Unavailable
 from breeze.common.roles import Role
 from breeze.orchestrator.endpoint import Endpoint
 from breeze.orchestrator.servers.completions import Completions
-from breeze.orchestrator.servers.protocol import Json, Model, Window
+from breeze.orchestrator.servers.protocol import NEEDS, Json, Model, Window
 from breeze.orchestrator.servers.refusals import refusal
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.orchestrator.settings import ModelSettings, full_name
@@ -18,11 +18,12 @@ from breeze.v1.orchestrator_pb2 import ModelStatus
 
 ASSUMED_WINDOW = 8192
 _WINDOW_KEYS = ("max_model_len", "context_length", "context_window", "max_context_length")
-# Setting a role's model is the operator's word that it can do the job.
-_VOUCHED = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools"}
 # What a request can do without. Hosted reasoning models refuse the first three.
-_OPTIONAL = ("max_tokens", "temperature", "top_p", "reasoning_effort", "stream_options")
+_OPTIONAL = ("max_tokens", "temperature", "top_p", "stream_options")
 _NOT_TAKEN = re.compile(r"unsupported|not support|unrecognized|unknown|not permitted", re.I)
+# Every turn has one of these efforts, and each server has its own words for refusing it.
+_OWN_EFFORTS = ("none", "medium")
+_EFFORT = re.compile(r"reasoning[_ .]?effort", re.I)
 
 
 class Listing(msgspec.Struct):
@@ -58,7 +59,8 @@ class PlainServer(Completions):
     async def read_card(self, card: Json) -> tuple[Model, Window | None]:
         name, settings = full_name(card["id"]), self.settings
         can = {"completion"}
-        can |= {v for r, v in _VOUCHED.items() if full_name(settings.named_for(r) or "") == name}
+        # Setting a role's model is the operator's word that it can do the job.
+        can |= {v for r, v in NEEDS.items() if full_name(settings.named_for(r) or "") == name}
         shape = card.get("architecture")
         if isinstance(shape, dict) and "image" in (shape.get("input_modalities") or ()):
             can.add("vision")
@@ -91,11 +93,15 @@ class PlainServer(Completions):
         return body
 
     def learn(self, sent: Json, said: str) -> bool:
-        named = [name for name in _OPTIONAL if name in sent and name in said[:2000]]
-        if not (named and _NOT_TAKEN.search(said[:2000])):
-            return False
-        self._refused.add(_use(sent, min(named, key=said.index)))
-        return True
+        said = said[:2000]
+        named = {name: said.find(name) for name in _OPTIONAL if name in sent and name in said}
+        if not _NOT_TAKEN.search(said):
+            named.clear()
+        if sent.get("reasoning_effort") in _OWN_EFFORTS and (effort := _EFFORT.search(said)):
+            named["reasoning_effort"] = effort.start()
+        if named:
+            self._refused.add(_use(sent, min(named, key=named.__getitem__)))
+        return bool(named)
 
     async def window(self, model: Model) -> Window:
         if model.name not in self.windows:
@@ -128,4 +134,4 @@ class PlainServer(Completions):
 
 def _use(request: Json, name: str) -> tuple[str, str, object]:
     """What a model may refuse. One that refuses an effort of none may take another."""
-    return request["model"], name, name == "reasoning_effort" and request[name] == "none"
+    return request["model"], name, name == "reasoning_effort" and str(request[name])

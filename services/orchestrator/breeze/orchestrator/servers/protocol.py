@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from breeze.common.roles import Role
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.v1.chat_pb2 import ToolCallDelta, Usage
 from breeze.v1.orchestrator_pb2 import ModelStatus
@@ -11,6 +12,8 @@ from breeze.v1.orchestrator_pb2 import ModelStatus
 Json = dict[str, Any]
 
 MANY_PROMPTS = 16
+# The capability that a role calls for.
+NEEDS = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools"}
 
 
 @dataclass(frozen=True)

@@ -36,6 +36,9 @@ def refusal(status: int, said: str = "") -> BreezeError:
         )
     if "invalid JSON schema" in said:
         return InvalidInput("unsupported_schema", "The schema in response_format is not valid.")
+    if "token repeat limit" in said:
+        # How Ollama, from 0.30 on, ends a call that is not streamed. Nothing has crashed.
+        return BreezeError("reply_cut", "The model kept repeating itself. Try other words.")
     if status == 404:
         hint = "Check its name. On Ollama, run `breeze models pull`."
         return Unavailable("model_missing", "The model server lacks the model.", hint=hint)

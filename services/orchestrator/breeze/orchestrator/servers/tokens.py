@@ -1,4 +1,4 @@
-"""Counts tokens, erring a little on the high side. Ollama has no route for that."""
+"""Counts tokens, erring a little on the high side, with no call to the server."""
 
 import math
 import re
@@ -21,7 +21,7 @@ def _byte_letters() -> dict[int, int]:
 
 
 class TokenCounter:
-    """Uses the model's vocabulary where Ollama gives it. Without one, text outside ASCII counts
+    """Uses the model's vocabulary where the server gives it. Without one, text outside ASCII counts
     as a token per byte, which is safe but wastes most of the window."""
 
     def __init__(self, vocabulary: Iterable[str] = ()) -> None:
