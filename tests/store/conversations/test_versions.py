@@ -82,6 +82,16 @@ async def test_what_mongoose_deletes_does_not_come_back(rpc, database, replies):
         await rpc.call("ShowMessage", message_id=replies[0])
 
 
+async def test_a_regeneration_whose_question_mongoose_deletes_is_refused(rpc, database, replies):
+    turn = await rpc.begin(from_id=replies[1])
+    database.chatmessages.delete_many({"conversationId": ObjectId(rpc.ids["conversation_id"])})
+    ids = {"reply_id": turn.reply_id, "writer": turn.writer}
+    saved = await rpc.call("SaveReply", **ids, content="Yes", done={"finish_reason": "stop"})
+    assert saved.refusal.code == "reply_deleted"
+    await rpc.finish(await rpc.begin("Anew"), "Fine")
+    assert await rpc.contents() == ["Anew", "Fine"]
+
+
 async def test_a_message_of_another_conversation_is_not_shown(rpc, replies):
     await rpc.new_conversation()
     with pytest.raises(NotFound):

@@ -289,3 +289,19 @@ async def test_a_searched_reply_that_is_cut_off_keeps_its_sources(
     _, reply = await account.messages()
     assert (reply["status"], reply["usage"]["completionTokens"] > 0) == ("failed", True)
     assert [source["url"] for source in reply["sources"]] == [searxng.results["rain"][0]["url"]]
+
+
+@pytest.mark.parametrize(
+    ("script", "code"),
+    [
+        ({"text": "", "finish": "content_filter"}, "content_filtered"),
+        ({"status": 400, "error": "exceed_context_size_error"}, "context_length_exceeded"),
+    ],
+)
+async def test_a_question_that_the_model_server_refused_is_not_sent_again(
+    account, ollama, script, code
+):
+    ollama.script("answer", **script)
+    assert (await account.chat("Unspeakable", genui="off")).error["code"] == code
+    assert (await account.chat("Hello", genui="off")).done
+    assert "Unspeakable" not in ollama.seen("answer")[-1].prompt

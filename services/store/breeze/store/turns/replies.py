@@ -99,7 +99,8 @@ class Replies:
             return refusal("reply_deleted")
         if reply.get("writer") != request.writer:
             return refusal("reply_taken_over" if "writer" in reply else "stopped")
-        await self.settle(reply)
+        if not await self.settle(reply):
+            return refusal("reply_deleted")
         return SaveReplyResponse(stop=reply["status"] == "stopping")
 
     async def _write(self, query: Document, request: SaveReplyRequest) -> Document | None:
@@ -164,13 +165,20 @@ class Replies:
         ):
             await self.settle(reply)
 
-    async def settle(self, reply: Document) -> None:
-        """Does what the reply's state calls for, and tells its followers. Safe to repeat."""
+    async def settle(self, reply: Document) -> bool:
+        """Does what the reply's state calls for, and tells its followers. Safe to repeat.
+
+        False if it cannot be shown, since the Mongoose app has removed what led to it.
+        """
+        reachable = True
         if reply["answered"] and reply.keys() >= {"openIn", "hiddenIn"} and "moved" not in reply:
-            with suppress(NotFound):
+            try:
                 await versions.show(self._database, reply["openIn"], reply["_id"])
+            except NotFound:
+                reachable = False
         if "openIn" in reply and reply["status"] not in RUNNING:
             await self._database.unjournaled_messages.update_one(
                 {"_id": reply["_id"], "status": {"$nin": RUNNING}}, {"$unset": {"openIn": ""}}
             )
         self.announce(reply["_id"])
+        return reachable

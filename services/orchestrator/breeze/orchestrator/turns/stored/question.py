@@ -11,8 +11,8 @@ from breeze.v1.chat_pb2 import Switches
 from breeze.v1.orchestrator_pb2 import CompletionRequest
 from breeze.v1.turns_pb2 import History
 
-# A question whose reply failed with one of these was not accepted.
-REFUSALS = ("context_overflow", "no_vision_model")
+# A question whose reply failed with one of these was not accepted, and would fail the next too.
+REFUSALS = ("context_overflow", "context_length_exceeded", "content_filtered", "no_vision_model")
 
 
 def switches_of(request: CompletionRequest) -> Switches:
