@@ -138,12 +138,25 @@ async def test_a_failed_pull_fails_the_command_but_not_the_other_pulls(library, 
 
 @pytest.mark.parametrize(
     ("installed", "pulled"),
-    [([], ["phi4-mini:3.8b"]), (["qwen3:8b"], []), ([STARTER_MODEL], [])],
+    [
+        ([], ["phi4-mini:3.8b"]),
+        (["qwen3:8b"], []),
+        ([STARTER_MODEL], []),
+        (["mine:8b"], []),
+        (["mine:8b", "yours:8b"], ["phi4-mini:3.8b"]),
+    ],
 )
 async def test_a_first_model_is_pulled_only_if_there_is_none(library, installed, pulled):
     library.installed = installed
     assert (await models("pull", "--first")).exit_code == 0
     assert library.pulled == pulled
+
+
+async def test_a_named_default_is_pulled_beside_an_only_model(library, monkeypatch):
+    monkeypatch.setenv("MODEL_DEFAULT", "wanted:8b")
+    library.installed = ["mine:8b"]
+    await models("pull", "--first")
+    assert library.pulled == ["wanted:8b"]
 
 
 async def test_a_hosted_model_is_neither_a_first_model_nor_missed(library, monkeypatch, capsys):
@@ -155,7 +168,7 @@ async def test_a_hosted_model_is_neither_a_first_model_nor_missed(library, monke
     said = capsys.readouterr().out
     assert ("qwen3:8b" in said, "hosted" in said) == (True, False)
 
-    library.installed = ["hosted:70b"]
+    library.installed = ["hosted:70b", "another:8b"]
     await models("pull", "--first")
     assert library.pulled == ["phi4-mini:3.8b"]
 
@@ -223,8 +236,9 @@ async def test_of_a_gguf_repository_one_size_is_imported_with_its_projector(libr
     assert (result.exit_code, "m-Q8_0" in result.output) == (1, True)
 
 
-async def test_a_pasted_hugging_face_address_is_imported(library, downloads):
-    await models("import", "https://huggingface.co/Owner/Tiny-1.5B/")
+@pytest.mark.parametrize("site", ["https://huggingface.co", "hf.co"])
+async def test_a_pasted_hugging_face_address_is_imported(library, downloads, site):
+    await models("import", f"{site}/Owner/Tiny-1.5B/")
     assert (downloads, library.installed) == (["Owner/Tiny-1.5B"], ["tiny-1.5b:latest"])
 
 

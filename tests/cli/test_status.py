@@ -90,6 +90,8 @@ def test_what_is_right_but_unexpected_is_explained():
     facts = [finding.fact for finding in diagnose(status) if finding.level == "ok"]
     assert "MCP server wiki: 2 tools offered, 1 withheld" in facts
     assert "MODEL_ACQUIRE: qwen does not fit in memory beside phi, which decides" in facts
+    status.server_kind = "OpenAI-compatible"
+    assert any("MODEL_CONTEXT_LENGTH" in finding.cure for finding in diagnose(status))
 
 
 def test_a_vision_model_that_cannot_see_is_not_called_missing():

@@ -131,6 +131,7 @@ async def test_a_named_ollama_that_is_down_is_not_replaced():
     ("command", "settings", "name"),
     [
         ("up", {"rate_limit_completion": "often"}, "RATE_LIMIT_COMPLETION"),
+        ("up", {"retention_days": "30d"}, "RETENTION_DAYS"),
         ("gateway", {}, "API_KEY"),
         ("orchestrator", {"api_key": "k", "max_queued_turns": "-1"}, "MAX_QUEUED_TURNS"),
         ("store", {"api_key": "k", "mongo_uri": "postgres://me:secret@db"}, "MONGO_URI"),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from breeze.common.roles import Role
+from breeze.orchestrator.servers.protocol import NEEDS
 from breeze.orchestrator.settings import full_name
 from breeze.v1.orchestrator_pb2 import GetStatusResponse, ModelStatus, ToolServerStatus
 
@@ -42,7 +43,11 @@ def diagnose(status: GetStatusResponse) -> Iterator[Finding]:
         yield Finding("ok", load)
     if (status.server_kind, status.max_concurrent_turns) == ("llama-server", 4):
         cure = "To lift that, give --parallel another number, and --ctx-size a window for each."
-        yield Finding("ok", "Four slots may share one window, so long chats take turns", cure)
+        fact = "Four slots may share one window, so replies that could overfill it take turns"
+        yield Finding("ok", fact, cure)
+    if status.server_kind == "OpenAI-compatible":
+        cure = "Set MODEL_CONTEXT_LENGTH to the server's own: past that, it may cut a chat unseen."
+        yield Finding("ok", "Where this server lists no window, the one below is assumed", cure)
     yield from _models(status)
     yield from _missing(status)
     yield from _evictions(status)
@@ -143,13 +148,12 @@ def _evictions(status: GetStatusResponse) -> Iterator[Finding]:
     # The model that can do most can take over the others' roles.
     keep = max(evicted, key=lambda model: (len(model.capabilities), model.evictions))
     names = [model.name for model in evicted]
-    needs = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools"}
     moves = [
         f"{Role(role.role).setting}={keep.name}"
         for role in status.roles
         if role.serving in names
         and role.serving != keep.name
-        and needs.get(Role(role.role)) in (None, *keep.capabilities)
+        and NEEDS.get(Role(role.role)) in (None, *keep.capabilities)
     ]
     fewer = f"Set {' '.join(moves)}" if moves else "Give these models a GPU each"
     yield Finding(

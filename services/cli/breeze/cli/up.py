@@ -60,8 +60,7 @@ def _start(settings: UpSettings, stack: ExitStack) -> tuple[Supervisor, str]:
     # Every setting is checked before anything slow begins.
     orchestrator = OrchestratorSettings.load(api_key=keys)
     GatewaySettings.load(api_key=keys)
-    if settings.mongo_uri:
-        StoreSettings.load(api_key=keys)
+    StoreSettings.load(api_key=keys, mongo_uri=settings.mongo_uri or mongo_uri(home))
     listen = {setting: listen_address(settings, setting) for setting in LISTEN_SETTINGS}
     lock = stack.enter_context(settings.claim_home())
     socket = None if settings.mongo_uri else mongod_socket(home, stack)

@@ -29,7 +29,7 @@ def import_model(
     template: str | None = None,
 ) -> str:
     """`source` is a GGUF file, or a folder or Hugging Face repository of GGUF or safetensors."""
-    source = source.strip().removeprefix("https://").removeprefix("huggingface.co/")
+    source = re.sub(r"^(https://)?(huggingface|hf)\.co/", "", source.strip())
     path, quantize = Path(source).expanduser().absolute(), quantize.strip().lower()
     stem = re.sub(r"[.-]gguf$", "", path.name, flags=re.IGNORECASE)
     name = full_name(name or re.sub(r"[^\w.-]+", "-", stem, flags=re.ASCII))

@@ -37,12 +37,25 @@ def first_model(ollama: Ollama, settings: ModelSettings, home: Path) -> str:
     for model in (*local_models(settings).values(), STARTER_MODEL):
         if model in installed:
             return model
+    if not settings.named_for(Role.DEFAULT):
+        chatting = [model for model in installed if _chats_here(ollama, model)]
+        if len(chatting) == 1:
+            # It fills every role. A starter model beside it would answer in its place.
+            return chatting[0]
     try:
         pull(ollama, settings.model_default)
     except LibraryUnreachable as error:
         warn(f"{error}\nImporting a small starter model from Hugging Face instead.")
         return import_model(ollama, STARTER_SOURCE, home, name=STARTER_MODEL)
     return full_name(settings.model_default)
+
+
+def _chats_here(ollama: Ollama, model: str) -> bool:
+    try:
+        shown = ollama.show(model)
+    except OllamaError:
+        return False
+    return "completion" in shown.get("capabilities", ()) and not shown.get("remote_host")
 
 
 def pull(ollama: Ollama, model: str) -> None:
