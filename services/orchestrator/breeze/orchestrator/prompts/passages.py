@@ -90,12 +90,14 @@ class Index:
 def ranked(scores: Scores, similarity: Vectors | None = None) -> NDArray[np.intp]:
     """The numbers of a long text's passages that have a score, best first. `similarity` is that
     of their embeddings to the question's."""
-    if similarity is not None:
-        scores = _standard(scores) + _standard(similarity.astype(np.float64))
-    padded = np.pad(scores, 1)
-    scores = scores + NEIGHBOUR_WEIGHT * (padded[:-2] + padded[2:])
-    numbers = np.flatnonzero(scores)
-    return numbers[np.argsort(-scores[numbers], kind="stable")]
+    order = _best_first(scores)
+    if similarity is None:
+        return order
+    # By rank, since a few rare words would outscore any likeness of meaning.
+    fused = np.zeros(len(scores))
+    for each in (order, _best_first(np.maximum(similarity - similarity.mean(), 0, dtype=float))):
+        fused[each] += 1 / (2 + np.arange(len(each)))
+    return np.argsort(-fused, kind="stable")[: np.count_nonzero(fused)]
 
 
 def ranked_passages(texts: Sequence[str], question: str, size: int) -> list[Passage]:
@@ -165,7 +167,8 @@ def _break(text: str, earliest: int, latest: int) -> int:
     return latest
 
 
-def _standard(scores: Scores) -> Scores:
-    """In standard deviations above the mean, so that scores of two kinds can be added."""
-    above: Scores = np.maximum(scores - scores.mean(), 0)
-    return above / float(scores.std() or 1)
+def _best_first(scores: Scores) -> NDArray[np.intp]:
+    padded = np.pad(scores, 1)
+    scores = scores + NEIGHBOUR_WEIGHT * (padded[:-2] + padded[2:])
+    numbers = np.flatnonzero(scores)
+    return numbers[np.argsort(-scores[numbers], kind="stable")]

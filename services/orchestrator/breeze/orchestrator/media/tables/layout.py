@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, islice
+from itertools import islice
 
 from breeze.orchestrator.media.tables.dates import date
 from breeze.orchestrator.media.tables.numbers import number, written
@@ -49,11 +49,12 @@ def _is_second_line(header: Row, row: Row, below: Row) -> bool:
 
 def _joined(groups: Row, names: Row) -> Row:
     """A group's name stands above its first column only."""
-    spread = accumulate(map(shown, groups), lambda before, group: group or before)
-    return [
-        " ".join(dict.fromkeys(map(shown, (group if name else own, name)))).strip()
-        for own, group, name in zip(groups, spread, names, strict=True)
-    ]
+    joined: list[Cell] = []
+    group: Cell = ""
+    for above, name in zip(groups, names, strict=True):
+        group = above or group
+        joined.append(f"{shown(group)} {shown(name)}".strip() if name else above)
+    return joined
 
 
 def _side_by_side(header: Row, body: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
