@@ -6,22 +6,10 @@ import pytest
 
 from breeze.orchestrator.settings import STARTER_MODEL
 from tests.fakes.ollama import DEFAULT_MODELS, Model
-from tests.fakes.search import FakeSearxng, result
-from tests.fakes.site import ALLOWED, Site, content
+from tests.fakes.search import result
+from tests.fakes.site import ALLOWED, content
 
 ONE_MODEL = [Model("phi4-mini:3.8b")]
-
-
-@pytest.fixture
-async def searxng():
-    async with FakeSearxng() as server:
-        yield server
-
-
-@pytest.fixture
-async def site():
-    async with Site() as server:
-        yield server
 
 
 async def test_good_calls_run_once_and_no_tool_json_reaches_the_user(stack, ollama, searxng):

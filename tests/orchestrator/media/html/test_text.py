@@ -38,6 +38,16 @@ def text(markup):
         ('<span style="text-decoration:line-through">20</span>15', "(struck out: 20) 15"),
         ('<p class="price--old"><s>20</s></p>15', "(struck out: 20)\n15"),
         ('<span class="gold-price">20</span>', "20"),
+        (
+            '<i class="a strike">1</i> <i class="line-through">2</i>',
+            "(struck out: 1) (struck out: 2)",
+        ),
+        ('<article class="post tag-strike">On 5 May</article>', "On 5 May"),
+        ('<i class="strike-price">1</i> <i class="no-strike hover:line-through">2</i>', "1 2"),
+        ("<pre>x  10<sup>6</sup><del>1</del><ins>2</ins></pre>", "x  10⁶ (struck out: 1) 2"),
+        ('10<span class="align-super">3</span>', "10³"),
+        ('<p>It is <script type="math/tex">10^6</script>', "It is 10^6"),
+        ('<ol type="a"><li>x<li>y<ol type="I" start="14"><li>z</ol></ol>', "a. x\nb. y\nXIV. z"),
         ('<span style="display:none">0007</span>7 kg', "7 kg"),
         ("1<br>2<div>3</div>4", "1\n2\n3\n4"),
         ("<math><mn>2</mn><mfrac><mn>1</mn><mn>3</mn></mfrac></math>", "2 (1/3)"),
@@ -101,6 +111,25 @@ PAGES = {
 @pytest.mark.parametrize("kind", PAGES)
 def test_no_cell_list_or_reply_is_lost(kind):
     markup, expected = PAGES[kind]
+    assert text(markup) == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        ("<table><tr><th>a<th>b<tr><td hidden>9<td>1<td>2", "a | b\n1 | 2 | 9"),
+        ("<table><tr><td rowspan=9>a<td>1<tbody><tr><td>b<td>2", "a | 1\nb | 2"),
+        ("<table><tr><td rowspan=0>a<td>1<tr><td>2", "a | 1\na | 2"),
+        ('<table><tr><td><i class="fa fa-check"></i><td><i class="bi-x-lg"></i>', "(✓) | (✗)"),
+        (
+            "<div role=table><div role=row><b role=rowheader>Tue</b><div role=cell></div>"
+            "<div role=cell>17</div></div></div>",
+            "Tue | | 17",
+        ),
+        ("<div role=row>No cell</div><p role=gridcell>No row</p>", "No cell\nNo row"),
+    ],
+)
+def test_a_cell_stays_under_its_heading(markup, expected):
     assert text(markup) == expected
 
 

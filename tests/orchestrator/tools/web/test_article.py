@@ -58,6 +58,7 @@ def test_the_pages_own_content_comes_first_and_only_menus_are_dropped():
     page = page_of(f"<p>Open until 18:00</p>{menu}<main>Bread</main><footer>Call us</footer>")
     assert page.text == "Bread\nCall us\nOpen until 18:00"
     assert page_of("<nav><a href=/>Home</a><p>Never closed.").text == "Home\nNever closed."
+    assert page_of("Call<nav><a href=tel:5550100>555 0100</a></nav>").text == "Call\n555 0100"
 
 
 @pytest.mark.parametrize(

@@ -228,6 +228,12 @@ async def test_answers_and_infoboxes_are_evidence(make_web, searxng):
     assert findings.warnings == []
 
 
+async def test_an_infobox_is_evidence_without_a_list_of_results(make_web, searxng):
+    searxng.fault = content('{"infoboxes": [{"infobox": "Bern", "content": "A city."}]}')
+    (page,) = (await gather(make_web(**searxng.settings), "a")).pages
+    assert (page.title, page.text) == ("Bern", "A city.")
+
+
 async def test_an_answer_and_a_result_from_one_page_are_both_kept(make_web, searxng):
     searxng.extras = {"answers": [{"answer": "At 9.", "url": result(2)["url"]}]}
     first, _ = (await gather(make_web(**searxng.settings), "a")).pages

@@ -31,6 +31,8 @@ from breeze.orchestrator.tools.web.urls import MAX_SCANNED, is_web_url, page_key
         ("*http://a.example/x* “http://b.example/y”", ["http://a.example/x", "http://b.example/y"]),
         ("http://a.example/?to=http://b.example", ["http://a.example/?to=http://b.example"]),
         ("See www.a.example/x, main.py or ann@www.b.example", ["https://www.a.example/x"]),
+        ("_http://a.example/x_ http://b.example/y_", ["http://a.example/x", "http://b.example/y_"]),
+        ("https://my_blog.a.example/x😀", ["https://my_blog.a.example/x"]),
         ("http://[::1]:80/x\r\nnext", ["http://[::1]:80/x"]),
         ("https://a.example/ and https://a.example#top", ["https://a.example/"]),
         ("ftp://a.example file:///etc/hosts a.example http:// http://a:port http://[", []),

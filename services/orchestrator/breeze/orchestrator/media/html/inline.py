@@ -15,11 +15,14 @@ _DIGITS = "0123456789+-−=()"
 _RAISED = str.maketrans(_DIGITS, "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾")
 _LOWERED = str.maketrans(_DIGITS, "₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎")
 _NO_POWER = re.compile(r"st|nd|rd|th|er|ère|ème|TM|[^\w+−-]*|\[.*\]")
-_SHIFTED = re.compile(r"vertical-align\s*:\s*(sup|sub)|(?<!\S)(sup|sub(?=script))(?:\s|$|e?r?scr)")
+_SHIFTED = re.compile(r"align(?:\s*:\s*|-)(sup|sub)|(?<!\S)(sup|sub(?=script))(?:\s|$|e?r?scr)")
+# Not `tag-strike`, which names a subject, nor `hover:line-through`.
 _STRUCK = re.compile(
-    r"line-through|(?<![a-z])strike(?:through|d|out)?(?![a-z])"
-    r"|(?<![a-z])(?:old|was)[-_]*price|price[-_]+(?:old|was)(?![a-z])"
+    r"decoration[\w-]*\s*:[^;]*line-through|(?<![a-z])(?<![a-z]:)(?<!no-)(?:line-through"
+    r"|strike-?(?:through|d|out)|(?:(?<!\S)|(?:price|text)[-_]+)strike(?!\S)"
+    r"|(?:old|was)[-_]*price)(?![a-z])|price[-_]+(?:old|was)(?![a-z])"
 )
+_ICON = re.compile(r"(?:\bfa|\bbi|icon)-(?:(check|tick|ok)(?:mark)?|times|xmark|x|cross)\b")
 _FORMULAS = {
     "msup": "{}^{}",
     "msub": "{}_{}",
@@ -119,4 +122,6 @@ def _label(node: LexborNode) -> str:
         label = "ticked" if "checked" in node.attrs else "not ticked"
     elif node.tag in ("input", "meter", "progress"):
         label = "" if attribute("type") in ("hidden", "password") else attribute("value")
+    elif not label and (icon := _ICON.search(attribute("class"))):
+        label = "✓" if icon[1] else "✗"
     return " ".join(filter(str.isprintable, label.split()))

@@ -20,6 +20,11 @@ _BLOCK = re.compile(
     r"|figcaption|figure|footer|form|h[1-6r]|header|hgroup|legend|li|main|menu|mtr|nav|[ou]l"
     r"|optgroup|option|p|pre|section|summary|t[dhr]|table|tbody|textarea|tfoot|thead|text|title"
 )
+# Tables that are built of other elements.
+_ROLES = {"table": "table", "grid": "table", "treegrid": "table", "row": "tr"}
+_ROLES |= dict.fromkeys(("cell", "gridcell", "columnheader", "rowheader"), "td")
+# In preformatted text, other elements only give colour.
+_MEANINGFUL = {"sup", "sub", "s", "del", "strike"}
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SPACE = re.compile(r"[\x00-\x20]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
@@ -80,9 +85,16 @@ def _characters(text: str, preformatted: bool) -> str:
 def _is_seen(node: LexborNode) -> bool:
     """A hidden block is a tab or a folded reply. Hidden words are sort keys and spare copies."""
     if node.tag in _UNSEEN or "katex-html" in node.attrs.sget("class"):
-        return False
-    hidden = "hidden" in node.attrs or _HIDDEN.search(node.attrs.sget("style"))
-    return not hidden or bool(_BLOCK.fullmatch(node.tag or ""))
+        return node.attrs.sget("type").startswith("math/tex")
+    return not _is_hidden(node) or bool(_BLOCK.fullmatch(_tag(node)))
+
+
+def _is_hidden(node: LexborNode) -> bool:
+    return "hidden" in node.attrs or bool(_HIDDEN.search(node.attrs.sget("style")))
+
+
+def _tag(node: LexborNode) -> str:
+    return _ROLES.get(node.attrs.sget("role")) or node.tag or ""
 
 
 def _enter(node: LexborNode, parent: _Element) -> _Element:
@@ -92,26 +104,30 @@ def _enter(node: LexborNode, parent: _Element) -> _Element:
         first = sum(child.tag == "li" for child in node.iter()) if down else 1
         count = [inline.number(node, "start", first), -1 if down else 1]
     preformatted = parent.preformatted or node.tag in ("pre", "textarea")
-    grid = Grid() if node.tag == "table" else parent.grid
+    grid = Grid() if _tag(node) == "table" else parent.grid
     return _Element(node, node.iter(include_text=True), preformatted, grid, count)
 
 
 def _leave(element: _Element) -> str:
     node, text = element.node, "".join(element.parts)
-    tag = node.tag or ""
+    tag = _tag(node)
     if not _BLOCK.fullmatch(tag):
-        return text if element.preformatted else inline.render(node, element.parts)
+        verbatim = element.preformatted and tag not in _MEANINGFUL
+        return text if verbatim else inline.render(node, element.parts)
     text = inline.struck_out(node, text)
     match tag:
         case "td" | "th":
-            element.grid.add(node, text)
+            element.grid.add(node, text, hidden=_is_hidden(node))
             return ""
-        case "tr":
-            text = element.grid.end_row()
+        case "tr" | "table" | "body":
+            # Rows and cells that roles make may hold other text, or lack a parent.
+            text = f"{text}\n{element.grid.end_row()}"
+        case "thead" | "tbody" | "tfoot":
+            element.grid.end_group()
         case "li" if element.count:
             number = inline.number(node, "value", element.count[0])
             element.count[0] = number + element.count[1]
-            text = f"{number}. {inline.trimmed(text)}"
+            text = f"{_numeral(number, node.parent)}. {inline.trimmed(text)}"
         case "li" if item := inline.trimmed(text):
             text = f"• {item}"
         case "h1" | "h2" | "h3" | "h4" | "h5" | "h6" if heading := inline.trimmed(text):
@@ -119,3 +135,13 @@ def _leave(element: _Element) -> str:
         case "pre":
             text = text.rstrip("\x03\x04")
     return f"\n{text}\n"
+
+
+def _numeral(number: int, within: LexborNode | None) -> str:
+    kind = within.attrs.sget("type") if within else ""
+    if kind in ("a", "A") and 0 < number <= 26:
+        return chr(ord(kind) + number - 1)
+    if kind in ("i", "I") and 0 < number < 40:
+        roman = "x" * (number // 10) + ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")[number % 10]
+        return roman if kind == "i" else roman.upper()
+    return str(number)

@@ -72,9 +72,10 @@ def _page(title: str, url: str, text: str, cut: bool) -> tuple[Page, bool]:
 
 def _drop_menus(tree: LexborHTMLParser) -> None:
     """Only those that are mostly links: a menu that is never closed holds the whole page."""
+    content = "main, h1, table, a[href^='tel:'], a[href^='mailto:']"
     for menu in reversed(tree.css("nav, [role=navigation]")):
         links = sum(len(link.text(strip=True)) for link in menu.css("a"))
-        if 4 * links > 3 * len(menu.text(strip=True)) and not menu.css_first("main, h1, table"):
+        if 4 * links > 3 * len(menu.text(strip=True)) and not menu.css_first(content):
             menu.decompose()
 
 

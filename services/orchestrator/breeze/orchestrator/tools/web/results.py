@@ -20,7 +20,9 @@ _MARKUP = re.compile(r"</[a-z]+>|<br\b")
 
 def pages_of(answer: dict[str, Any]) -> list[Page]:
     """Direct answers come first. Entries about the same page become one."""
-    results = filter(None, map(_result, answer["results"][: 10 * MAX_RESULTS]))
+    direct = _entries(answer, "answers") or _entries(answer, "infoboxes")
+    listed = _entries(answer, "results") if direct else answer["results"]
+    results = filter(None, map(_result, listed[: 10 * MAX_RESULTS]))
     found = [
         *map(_answer, _entries(answer, "answers")[:MAX_DIRECT]),
         *map(_infobox, _entries(answer, "infoboxes")[:MAX_DIRECT]),

@@ -17,9 +17,10 @@ _START = re.compile(r"https?://|(?<![a-z0-9@./-])www\.", re.IGNORECASE)
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 # In these scripts the next word follows a URL with no space. A browser escapes them in the URLs
 # that it copies, so they are taken for a part of one only where they begin a name.
-_NEXT_WORD = regex.compile(rf"(?<=[a-zA-Z0-9][.,!?]?){_UNSPACED}")
+_NEXT_WORD = regex.compile(rf"(?<=[a-zA-Z0-9][.,!?]?)(?:{_UNSPACED}|\p{{Extended_Pictographic}})")
 _LAST_NAME = regex.compile(rf"(?<=//.+[/=#_-]){_UNSPACED}[^/]*$")
 _NEXT_URL = re.compile(r"`|(?<=[,;])https?://|[“”‘’«»…]", re.IGNORECASE)
+_HOST = re.compile(r"//[\w.-]+\.")
 _PORT = re.compile(r":\w")
 _TRACKING = ("utm_", "fbclid=", "gclid=")
 
@@ -37,6 +38,8 @@ def user_urls(text: str) -> list[str]:
             scheme = "https://" * start[0].endswith(".")
             enclosed = text.endswith(("<", "](", "`"), 0, start.start())
             url = _url_at_start(scheme + text[start.start() :][: 2 * MAX_URL], enclosed)
+            if text.endswith("_", 0, start.start()):
+                url = url.rstrip("_")
             end = start.start() + len(url) - len(scheme)
             if is_web_url(url):
                 found.setdefault(page_key(url), url)
@@ -53,10 +56,11 @@ def _url_at_start(text: str, enclosed: bool) -> str:
     if not enclosed and (word := _NEXT_WORD.search(text)):
         before = text[: word.start()]
         text = text if _names_an_article(before) else before
-    link = _linkify().match_at_start(text)
+    # Browsers take an underscore in a host's name, and the library does not.
+    link = _linkify().match_at_start(_HOST.sub(lambda host: host[0].replace("_", "x"), text, 1))
     if link is None or _PORT.match(text, link.last_index):
         return ""
-    return link.raw.rstrip("*|")
+    return text[: link.last_index].rstrip("*|")
 
 
 def _names_an_article(url: str) -> bool:
