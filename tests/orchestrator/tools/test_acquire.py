@@ -180,7 +180,8 @@ async def test_a_page_of_an_earlier_turn_is_read_again(stack, site, models, orig
     else:
         ollama.script("acquire", tool_calls=[("fetch_url", {"url": url})])
 
-    await client.chat("What does that page say about dogs?", history=history)
+    asked = "What does that page say about dogs?" if origin == "user" else "Explain the second rule"
+    await client.chat(asked, history=history)
 
     assert ("12 crowns" in ollama.seen("answer")[0].prompt) == (origin != "model")
 

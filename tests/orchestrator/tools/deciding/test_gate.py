@@ -54,3 +54,21 @@ def test_what_it_does_not_know_is_left_to_the_model(message):
 )
 def test_a_plain_message_passes_however_it_is_typed(message):
     assert is_plain(message)
+
+
+@pytest.mark.parametrize(
+    ("message", "points_back"),
+    [
+        ("Summarize it", True),
+        ("Thanks! Why does the author think so?", True),
+        ("Explain [2]", True),
+        ("Explica el segundo párrafo", True),
+        ("Объясни второй абзац", True),
+        ("Thanks, that helps!", False),
+        ("Why do birds need to sleep?", False),
+        ("What is the capital of Peru?", False),
+    ],
+)
+def test_what_may_point_at_an_earlier_page_is_left_to_the_model(message, points_back):
+    assert is_plain(message)
+    assert is_plain(message, after_pages=True) != points_back

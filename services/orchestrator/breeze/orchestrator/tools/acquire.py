@@ -14,7 +14,6 @@ from breeze.orchestrator.prompts.building import Prompt
 from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.deciding.decider import Decider, PromptFor
-from breeze.orchestrator.tools.deciding.gate import is_plain
 from breeze.orchestrator.tools.deciding.offer import (
     MAX_QUERY_CHARACTERS,
     Decision,
@@ -69,7 +68,7 @@ class Acquirer:
             return Acquired()
         decider = Decider(turn, plan, prompt_for, self.settings.acquire_max_tokens)
         steps = Steps(turn, [tool for box in self.toolboxes for tool in box.offer(turn)])
-        offer = steps.first_offer(plain=is_plain(turn.question.text), starter=decider.is_starter)
+        offer = steps.first_offer(starter=decider.is_starter)
         decision = await _decide(decider, offer, steps)
         if steps.must_search and not decision.queries:
             decision = replace(decision, queries=await _queries(decider, turn))

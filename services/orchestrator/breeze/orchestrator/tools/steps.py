@@ -6,6 +6,7 @@ from breeze.common.roles import Role
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.servers.protocol import Json
+from breeze.orchestrator.tools.deciding.gate import is_plain
 from breeze.orchestrator.tools.deciding.links import earlier_links
 from breeze.orchestrator.tools.deciding.offer import FETCH, SEARCH, Call, Decision, Offer
 from breeze.orchestrator.tools.running import merged
@@ -38,9 +39,11 @@ class Steps:
     def web_failed(self) -> bool:
         return bool(self._web_results) and not any(result.ok for result in self._web_results)
 
-    def first_offer(self, *, plain: bool, starter: bool) -> Offer:
+    def first_offer(self, *, starter: bool) -> Offer:
         question, tools = self.turn.question, self._safe_tools()
-        if plain and not (tools or self._urls):
+        reads = FETCH in self._web
+        links = earlier_links(question.history, question.text) if reads else ()
+        if is_plain(question.text, after_pages=bool(links)) and not (tools or self._urls):
             return Offer()
         search = SEARCH in self._web and not starter
         if starter and SEARCH in self._web and question.web_search and not self.must_search:
@@ -49,14 +52,13 @@ class Steps:
                 "The starter model does not decide to search the web. Set search to always.",
                 "Run `breeze models pull` to install a model that does.",
             )
-        reads = FETCH in self._web
         drawer = self.turn.catalog.choices.get(Role.GENUI)
         can_draw = drawer is not None and not (drawer.stands_in and drawer.model.tiny)
         return Offer(
             search=search,
             urls=self._urls if reads else (),
             widget=question.genui == "auto" and can_draw,
-            links=earlier_links(question.history, question.text) if reads else (),
+            links=links,
             tools=tools,
         )
 

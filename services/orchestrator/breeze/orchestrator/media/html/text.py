@@ -25,6 +25,7 @@ _ROLES = {"table": "table", "grid": "table", "treegrid": "table", "row": "tr"}
 _ROLES |= dict.fromkeys(("cell", "gridcell", "columnheader", "rowheader"), "td")
 # In preformatted text, other elements only give colour.
 _MEANINGFUL = {"sup", "sub", "s", "del", "strike"}
+_ROMAN = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
 _HIDDEN = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _SPACE = re.compile(r"[\x00-\x20]+")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
@@ -142,6 +143,6 @@ def _numeral(number: int, within: LexborNode | None) -> str:
     if kind in ("a", "A") and 0 < number <= 26:
         return chr(ord(kind) + number - 1)
     if kind in ("i", "I") and 0 < number < 40:
-        roman = "x" * (number // 10) + ",i,ii,iii,iv,v,vi,vii,viii,ix".split(",")[number % 10]
+        roman = "x" * (number // 10) + _ROMAN[number % 10]
         return roman if kind == "i" else roman.upper()
     return str(number)

@@ -19,8 +19,9 @@ _LATER_WORD = re.compile(r"(?<=[ '\"(])[^\W\d_]\w+")
 _YEAR_OR_ADDRESS = re.compile(r"(?<!\d)20[2-9]\d(?!\d)|://|www\.|\w\.(?:com|org|net|io)\b")
 
 
-def is_plain(message: str) -> bool:
-    return _gate().is_plain(message)
+def is_plain(message: str, *, after_pages: bool = False) -> bool:
+    """`after_pages`: the conversation has pages, whose text is gone unless they are read again."""
+    return _gate().is_plain(message) and not (after_pages and _gate().points_back(message))
 
 
 @cache
@@ -40,6 +41,12 @@ class _Gate:
         self._timeless = re.compile(rf"(?:{any_of('timeless')})\b")
         self._edit = re.compile(any_of("edits"))
         self._doubt = re.compile(rf"\b(?:{any_of('doubts')})")
+        # Each language by itself: what points in one is another word in the next.
+        self._pointing = [
+            re.compile(rf"(?=(?:{'|'.join(each['openings'])})\b).*\b(?:{each['pointers']})\b")
+            for each in languages
+            if "openings" in each
+        ]
         self._lasting_name = re.compile(any_of("names"))
 
     def is_plain(self, message: str) -> bool:
@@ -50,6 +57,11 @@ class _Gate:
         if len(message.strip()) > MAX_CHARACTERS:
             return False
         return all(map(self._is_plain_sentence, _SENTENCE_END.split(text)))
+
+    def points_back(self, message: str) -> bool:
+        sentences = map(_folded, _SENTENCE_END.split(message.lstrip()[:MAX_CHARACTERS]))
+        unsure = [each for each in sentences if not self._timeless.match(each)]
+        return any(pointing.match(each) for pointing in self._pointing for each in unsure)
 
     def _is_plain_sentence(self, sentence: str) -> bool:
         folded = _folded(sentence)
