@@ -6,9 +6,11 @@ import json
 import pytest
 
 from breeze.common.limits import MAX_BODY_BYTES
+from breeze.common.workers.pool import WorkerPool
 from breeze.gateway.budget import Budget
 from breeze.store.rpc.conversations import ConversationService
 from tests.fakes.client import KEY, eventually
+from tests.fakes.pictures import PIXEL
 from tests.fakes.replies import DEFAULT_TEXT, Gate
 from tests.fakes.store import Account
 
@@ -64,6 +66,29 @@ async def test_a_turn_holds_what_is_left_of_its_body_until_its_first_token(budge
         first.open()
         await stream.until(lambda stream: stream.text)
         assert not budgets[0].large.held
+
+
+async def test_a_turn_needs_a_place_before_its_images_are_decoded(stack, ollama):
+    client = await stack.breeze(ollama, max_concurrent_turns=1, max_queued_turns=0)
+    damaged, gate = {"message": "Hi", "images": ["AAAA"]}, ollama.hold(1)
+    async with client.stream() as running:
+        await gate.reached()
+        assert (await client.post("/completion", damaged)).refusal(503)["code"] == "overloaded"
+        gate.open()
+        await running.finish()
+    assert (await client.post("/completion", damaged)).refusal(422)["code"] == "invalid_image"
+
+
+async def test_a_killed_decoder_is_not_blamed_on_the_image(client, monkeypatch):
+    def take_and_kill(pool, take=WorkerPool._take):
+        (child := take(pool)).kill()
+        return child
+
+    with monkeypatch.context() as patch:
+        patch.setattr(WorkerPool, "_take", take_and_kill)
+        refused = await client.post("/completion", {"message": "Hi", "images": [PIXEL]})
+    assert refused.refusal(503)["code"] == "decoder_unavailable"
+    assert (await client.chat(images=[PIXEL])).done
 
 
 async def test_a_body_that_stalls_or_drips_is_refused(stack, client, monkeypatch):

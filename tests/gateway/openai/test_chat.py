@@ -13,6 +13,8 @@ from tests.fakes.replies import DEFAULT_TEXT, Gate, Model, Reply, embedding, tex
 
 MODEL, THINKER, SEER = "phi4-mini:3.8b", "qwen3:8b", "qwen3-vl:8b-instruct"
 EMBEDDER = "hf.co/acme/embed:latest"
+PLAIN = "tutor:latest"
+IMAGE = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PIXEL}"}}
 HI = [{"role": "user", "content": "Hi"}]
 WEATHER = {
     "type": "function",
@@ -22,7 +24,8 @@ WEATHER = {
 
 @pytest.fixture
 async def ollama(stack):
-    return await stack.ollama([*DEFAULT_MODELS, Model(EMBEDDER, ("embedding",))])
+    further = Model(EMBEDDER, ("embedding",)), Model(PLAIN, system="rule " * 2500)
+    return await stack.ollama([*DEFAULT_MODELS, *further])
 
 
 async def sdk_of(stack, client, key=KEY):
@@ -52,7 +55,7 @@ def ask(request, sdk):
 
 async def test_models_are_listed_and_found(sdk):
     names = [model.id async for model in sdk.models.list()]
-    assert names == ["breeze", *sorted([EMBEDDER, *(model.name for model in DEFAULT_MODELS)])]
+    assert names == ["breeze", *sorted([EMBEDDER, PLAIN, *(m.name for m in DEFAULT_MODELS)])]
     assert (await sdk.models.retrieve("hf.co/acme/embed")).id == EMBEDDER
     with pytest.raises(openai.NotFoundError):
         await sdk.models.retrieve("gpt-4o")
@@ -88,12 +91,57 @@ async def test_tool_calls_go_out_and_their_results_come_back(ask, ollama):
 
 @pytest.mark.parametrize("model", [SEER, "breeze"])
 async def test_an_image_reaches_the_model_also_a_turn_later(ask, ollama, model):
-    image = {"type": "image_url", "image_url": {"url": f"data:image/png;base64,{PIXEL}"}}
-    shown = {"role": "user", "content": [{"type": "text", "text": "What is it?"}, image]}
+    shown = {"role": "user", "content": [{"type": "text", "text": "What is it?"}, IMAGE]}
     await ask(model, [shown, {"role": "assistant", "content": "A dot."}, *HI])
     (call,) = ollama.seen("answer")
     assert call.body["model"] == SEER
     assert "data:image/" in str(call.body["messages"])
+
+
+async def test_breeze_still_sees_an_image_when_a_second_one_comes(sdk, ollama):
+    shown = {"role": "user", "content": [{"type": "text", "text": "And this?"}, IMAGE]}
+    messages = [shown, {"role": "assistant", "content": "A dot."}, shown]
+    await sdk.chat.completions.create(model="breeze", messages=messages)
+    (call,) = ollama.seen("answer")
+    assert str(call.body["messages"]).count("data:image/") == 2
+    assert "New images: the last 1." in call.prompt
+
+
+async def test_a_part_reaches_the_server_with_no_url_that_was_not_checked(sdk, ollama):
+    further = {"video_url": {"url": ollama.url}}
+    parts = [{"type": "text", "text": "Hi"} | further, IMAGE | further]
+    await sdk.chat.completions.create(model=SEER, messages=[{"role": "user", "content": parts}])
+    assert ollama.url not in str(ollama.seen("answer")[0].body)
+
+
+async def test_what_a_model_cannot_do_is_the_callers_to_mend(ask, ollama):
+    ollama.script("answer", status=400)
+    for fields, cause in (
+        ({"top_p": 7}, "sampling"),
+        ({"model": PLAIN, "tools": [WEATHER]}, "cannot call tools"),
+        ({"reasoning_effort": "low"}, "cannot think"),
+        ({"extra_body": {"functions": [WEATHER["function"]]}}, "as tools"),
+    ):
+        with pytest.raises(openai.BadRequestError, match=cause):
+            await ask(**fields)
+
+
+async def test_all_that_a_template_shows_must_fit_the_window(sdk):
+    thought = {"role": "assistant", "content": "", "reasoning": "word " * 5000}
+    result = {"role": "tool", "tool_call_id": "1", "content": "Rain"}
+    half = [{"role": "user", "content": "word " * 2500}]
+    for model, messages in ((THINKER, [*HI, thought, result]), (PLAIN, half)):
+        with pytest.raises(openai.BadRequestError, match="maximum context length"):
+            await sdk.chat.completions.create(model=model, messages=messages)
+    own_prompt = {"role": "system", "content": "Be brief."}
+    for model, messages in ((THINKER, [*HI, thought, *HI]), (PLAIN, [own_prompt, *half])):
+        assert (await sdk.chat.completions.create(model=model, messages=messages)).choices
+
+
+async def test_messages_far_past_the_window_are_refused_without_being_counted(sdk, monkeypatch):
+    monkeypatch.delattr("breeze.orchestrator.servers.tokens.TokenCounter.count")
+    with pytest.raises(openai.BadRequestError, match="maximum context length"):
+        await sdk.chat.completions.create(model=MODEL, messages=HI * 5000)
 
 
 async def test_breeze_is_a_whole_turn_with_a_footer(ask, ollama):

@@ -1,8 +1,11 @@
 """A request in OpenAI's form, for one installed model."""
 
+import asyncio
+from itertools import takewhile
+
 import msgspec
 
-from breeze.common.errors import InvalidInput, NotFound
+from breeze.common.errors import BreezeError, InvalidInput, NotFound
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.counting import prompt_tokens
@@ -10,9 +13,11 @@ from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Listener, Reply
 from breeze.orchestrator.media.images import Images
-from breeze.orchestrator.servers.protocol import Delta, Json, Model
+from breeze.orchestrator.servers.protocol import Delta, Json, Model, Window
 from breeze.orchestrator.turns.answer import cut_short
 from breeze.orchestrator.turns.planning import MODELS_HINT, blind, not_offered
+from breeze.orchestrator.turns.prompter import THREAD_CHARACTERS
+from breeze.orchestrator.turns.runner import MOST_CHARACTERS_PER_TOKEN
 from breeze.v1.chat_pb2 import Event
 from breeze.v1.orchestrator_pb2 import ChatCompletionRequest, EmbedRequest, EmbedResponse
 
@@ -39,6 +44,7 @@ class _Body(msgspec.Struct):
     max_completion_tokens: int | None = None
     n: int | None = None
     logprobs: bool | None = None
+    functions: list[Json] | None = None
 
 
 class Passthrough:
@@ -52,20 +58,15 @@ class Passthrough:
         body, wanted = _read(request.body_json, model)
         question = Question("", user_id=request.user_id, session_id=request.session_id or "/v1")
         del request
-        with await self._calls.enter(question.user_id) as place:
-            await self._prepare_images(body["messages"], model, question.user_id)
-            with self._calls.turn("chat", question, place, reply := Reply(listener)) as turn:
-                body["max_tokens"] = min(
-                    wanted or self._max_reply, await self._room(turn, model, body)
-                )
-
-                def relay(delta: Delta) -> None:
-                    reply.add(delta.reasoning, delta.text)
-                    for call in delta.tool_calls:
-                        listener(Event(tool_call=call))
-
-                if not (reason := await turn.stream(model, body, relay)):
-                    raise cut_short()
+        place = await self._calls.enter(question.user_id)
+        with self._calls.turn("chat", question, place, reply := Reply(listener)) as turn:
+            room = await _room(await turn.window(model), model, body)
+            body["max_tokens"] = min(wanted or room, room, self._max_reply)
+            for image in _images(body):
+                place.free_slot()
+                # A WebP crashes Ollama's runner.
+                image["url"] = await self._images.passable(image["url"], question.user_id)
+            reason = await _relay(turn, model, body, listener)
         reply.done.finish_reason = "length" if reason == "repetition" else reason
         reply.finish()
 
@@ -85,33 +86,65 @@ class Passthrough:
             response.embeddings.add(values=vector)
         return response
 
-    async def _room(self, turn: Turn, model: Model, body: Json) -> int:
-        """Ollama would silently drop the oldest messages, or shift them out during the reply."""
-        window = await turn.window(model)
-        if (tokens := prompt_tokens(body, window)) >= window.tokens:
-            raise InvalidInput(
-                "context_length_exceeded",
-                f"The messages need about {tokens:,} tokens, but this model's maximum context "
-                f"length is {window.tokens:,} tokens. Send fewer or shorter messages.",
-            )
-        return min(window.tokens - tokens, self._max_reply)
 
-    async def _prepare_images(self, messages: list[Json], model: Model, user: str) -> None:
-        """A model without vision would invent what it saw, and a WebP crashes Ollama's runner."""
-        for message in messages:
-            content = message.get("content")
-            for part in content if isinstance(content, list) else ():
-                match part:
-                    case {"type": "text", "text": str()}:
-                        pass
-                    case {"image_url": {"url": str(url)} | str(url)}:
-                        if "vision" not in model.capabilities:
-                            raise blind(model)
-                        part["image_url"] = {"url": await self._images.passable(url, user)}
-                    case _:
-                        raise InvalidInput(
-                            "invalid_field", "A part of a message must be text or image_url."
-                        )
+async def _relay(turn: Turn, model: Model, body: Json, listener: Listener) -> str:
+    def relay(delta: Delta) -> None:
+        turn.reply.add(delta.reasoning, delta.text)
+        for call in delta.tool_calls:
+            listener(Event(tool_call=call))
+
+    try:
+        reason = await turn.stream(model, body, relay)
+    except BreezeError as error:
+        if error.code != "model_rejected":
+            raise
+        # The caller wrote this request, so to send it again would not help.
+        raise InvalidInput(error.code, _objection(model, body), hint=error.hint) from None
+    if not reason:
+        raise cut_short()
+    return reason
+
+
+def _objection(model: Model, body: Json) -> str:
+    if body.get("tools") and "tools" not in model.capabilities:
+        return f"{model.name} cannot call tools. Leave out tools, or choose another model."
+    if body.get("reasoning_effort", "none") != "none" and "thinking" not in model.capabilities:
+        return f"{model.name} cannot think. Leave out reasoning_effort, or choose another model."
+    return "The model server rejected the request. Check its messages, tools and sampling."
+
+
+async def _room(window: Window, model: Model, body: Json) -> int:
+    """Ollama would silently drop the oldest messages, or shift them out during the reply."""
+    size = len(msgspec.json.encode(body)) - sum(len(image["url"]) for image in _images(body))
+    if size > MOST_CHARACTERS_PER_TOKEN * window.tokens:
+        # To count so much would take seconds.
+        tokens = size // 4
+    elif size > THREAD_CHARACTERS:
+        tokens = await asyncio.to_thread(_tokens, window, model, body)
+    else:
+        tokens = _tokens(window, model, body)
+    if tokens >= window.tokens:
+        raise InvalidInput(
+            "context_length_exceeded",
+            f"The messages need about {tokens:,} tokens, but this model's maximum context "
+            f"length is {window.tokens:,} tokens. Send fewer or shorter messages.",
+        )
+    return window.tokens - tokens
+
+
+def _tokens(window: Window, model: Model, body: Json) -> int:
+    """A template also shows the reasoning since the last question, and the model's own prompt."""
+    messages = body["messages"]
+    latest = takewhile(lambda message: message["role"] != "user", reversed(messages))
+    added = [str(each.get("reasoning") or each.get("reasoning_content") or "") for each in latest]
+    if messages[0]["role"] != "system":
+        added.append(model.system)
+    return prompt_tokens(body, window) + sum(map(window.counter.count, filter(None, added)))
+
+
+def _images(body: Json) -> list[Json]:
+    lists = (each["content"] for each in body["messages"] if isinstance(each.get("content"), list))
+    return [part["image_url"] for parts in lists for part in parts if "image_url" in part]
 
 
 def _named(catalog: Catalog, name: str) -> Model:
@@ -132,15 +165,33 @@ def _read(data: bytes, model: Model) -> tuple[Json, int | None]:
         (not known.messages, "messages is empty. Send at least one."),
         (known.n not in (None, 1), "n must be 1."),
         (known.logprobs, "logprobs is not supported."),
+        (known.functions, "functions is not supported. Send them as tools."),
         (limit is not None and limit < 1, "max_tokens must be at least 1."),
     ):
         if wrong:
             raise InvalidInput("invalid_field", message)
-    # Chat templates skip a role that they do not know.
-    messages = [
-        m | {"role": "system"} if m["role"] == "developer" else m for m in given["messages"]
-    ]
+    messages = [_message(each, model) for each in given["messages"]]
     passed = {name: given[name] for name in _PASSED if given.get(name) is not None}
     own = dict(model.parameters)
     own_limit = int(own.pop("max_tokens", 0))
     return own | passed | {"messages": messages}, limit or own_limit
+
+
+def _message(given: Json, model: Model) -> Json:
+    if isinstance(parts := given.get("content"), list):
+        given["content"] = [_part(each, model) for each in parts]
+    # Chat templates skip a role that they do not know.
+    return given | {"role": "system"} if given["role"] == "developer" else given
+
+
+def _part(given: Json, model: Model) -> Json:
+    """With no further key, since a server would fetch its URL past our address check."""
+    match given:
+        case {"type": "text", "text": str(text)}:
+            return {"type": "text", "text": text}
+        case {"type": "image_url", "image_url": {"url": str(url)} | str(url)}:
+            # A model without vision would invent what it saw.
+            if "vision" not in model.capabilities:
+                raise blind(model)
+            return {"type": "image_url", "image_url": {"url": url}}
+    raise InvalidInput("invalid_field", "A part of a message must be text or image_url.")

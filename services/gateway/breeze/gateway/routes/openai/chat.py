@@ -7,6 +7,7 @@ from msgspec.json import encode
 from starlette.responses import Response
 
 from breeze.common.errors import InvalidInput
+from breeze.common.limits import MAX_IMAGES
 from breeze.common.roles import Role
 from breeze.gateway.http.callers import SESSION_ID, Access
 from breeze.gateway.http.operations import Answer, Call, Routes, doc
@@ -120,10 +121,10 @@ def _whole_turn(body: ChatRequest, document: dict[str, Any]) -> CompletionReques
     if any(part.type not in ("text", "image_url") for each in said for part in each.parts):
         raise InvalidInput("invalid_field", "A part of a message must be text or image_url.")
     history = [HistoryMessage("system", m.text) for m in body.messages if m.role in _INSTRUCTING]
+    message, images = _with_earlier_images(said)
     return CompletionRequest(
-        message=said[-1].text,
-        # A history holds no images, so the newest ones go with the question.
-        images=next((each.images for each in reversed(said) if each.images), None),
+        message=message,
+        images=images,
         history=history + [HistoryMessage(each.role, each.text) for each in said[:-1]],
         thinking=body.reasoning_effort not in (None, "none"),
         genui="off",
@@ -134,3 +135,13 @@ def _whole_turn(body: ChatRequest, document: dict[str, Any]) -> CompletionReques
         timezone=body.timezone,
         footer=body.footer,
     )
+
+
+def _with_earlier_images(said: list[ChatMessage]) -> tuple[str, list[str]]:
+    """A history holds no images, so the newest of them go before the question's own."""
+    text, own = said[-1].text, said[-1].images
+    earlier = [image for each in said[:-1] for image in each.images]
+    earlier = earlier[max(len(earlier) + len(own) - MAX_IMAGES, 0) :]
+    if earlier and own:
+        text += f"\n\n[New images: the last {len(own)}. The others came with earlier messages.]"
+    return text, earlier + own
