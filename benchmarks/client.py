@@ -56,6 +56,11 @@ class Exchange:
         return json.loads(self.last_piece.splitlines()[-1])
 
     @property
+    def error_code(self) -> str:
+        """/v1 has OpenAI's shape."""
+        return self.last_event.get("code") or self.last_event["error"]["code"]
+
+    @property
     def failed(self) -> bool:
         return self.status >= 300 or b'"type":"error"' in self.last_piece
 

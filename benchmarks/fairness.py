@@ -62,7 +62,7 @@ async def probe(site: Deployment, requests: Iterator[tuple[str, bytes]], seconds
             async with asyncio.timeout(PATIENCE_SECONDS), connect(site.breeze.port) as connection:
                 await connection.send(request, exchange)
             if exchange.failed:
-                failures.add(f"{name}: {exchange.last_event['code']}")
+                failures.add(f"{name}: {exchange.error_code}")
         except OSError as error:
             failures.add(f"{name}: {type(error).__name__}")
         waits[name].append((time.monotonic() - exchange.sent) * 1000)

@@ -60,6 +60,11 @@ def _long_history(user: User) -> bytes:
     return user.post("/completion", largest.history() | _PLAIN | {"message": scripts.SILENT})
 
 
+def _large_posts(user: User) -> list[bytes]:
+    turn = largest.history()
+    return [user.post("/completion", turn), user.post(largest.OPENAI, largest.for_openai(turn))]
+
+
 def _large_message(user: User) -> bytes:
     body = {"role": "user", "content": largest.long_text(largest.NEARLY_ALL)}
     return user.post(f"/conversations/{user.chats[0]}/messages", body)
@@ -83,7 +88,7 @@ _HEADER = b"GET /health HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Padding: "
 
 # Each gets the user, and the path of the stream of a reply of theirs where FOLLOWS names it.
 FLOODS: dict[str, Callable[[User, str], list[Wave]]] = {
-    "large_posts": lambda user, _: [Wave([user.post("/completion", largest.history())] * 20)],
+    "large_posts": lambda user, _: [Wave(_large_posts(user) * 10)],
     "large_messages": lambda user, _: [Wave([_large_message(user)] * 20)],
     "stalled_uploads": lambda user, _: [Wave([_large_message(user)[:-1000]] * 20)],
     "queued_turns": lambda user, _: [Wave([_long_history(user)] * 8)],

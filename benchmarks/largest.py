@@ -4,12 +4,14 @@ from typing import Any
 
 from benchmarks import scripts
 from benchmarks.deployment import PASSWORD, Deployment
+from benchmarks.model import DEFAULT_MODEL
 from benchmarks.rig import breeze_request
 from benchmarks.tokens import order
 from breeze.common.limits import MAX_BODY_BYTES, MAX_HISTORY_MESSAGES, MAX_IMAGES
 
 Body = dict[str, Any]
 
+OPENAI = "/v1/chat/completions"
 NEARLY_ALL = MAX_BODY_BYTES - 2**20
 
 
@@ -45,6 +47,28 @@ def photos() -> Body:
 
 def one_picture() -> Body:
     return {"message": "What is this?", "images": [scripts.photo(16.4, "BMP")]}
+
+
+def for_openai(turn: Body, model: str = DEFAULT_MODEL) -> Body:
+    images = [
+        f"data:image/jpeg;base64,{image.rpartition(',')[2]}" for image in turn.get("images", ())
+    ]
+    parts = [{"type": "image_url", "image_url": {"url": url}} for url in images]
+    asked = {"role": "user", "content": [{"type": "text", "text": turn["message"]}, *parts]}
+    return {"model": model, "messages": [*turn.get("history", ()), asked]}
+
+
+async def v1_long_chat(site: Deployment) -> bytes:
+    """Refused, as `v1_history` is, since a named model's prompt is never cut."""
+    return breeze_request(OPENAI, for_openai(long_chat()))
+
+
+async def v1_history(site: Deployment) -> bytes:
+    return breeze_request(OPENAI, for_openai(history()))
+
+
+async def v1_phone_photos(site: Deployment) -> bytes:
+    return breeze_request(OPENAI, for_openai(phone_photos(), "qwen3-vl:8b-instruct"))
 
 
 async def nothing(site: Deployment) -> bytes:
@@ -129,10 +153,12 @@ OTHERS = {
     for build in (
         *(nothing, page, widget, login, stored_phone_photos, upload, title, ignored_field, export),
         *(stored_message, stored_document, stored_photos, stored_long_turn, after_photos),
+        *(v1_long_chat, v1_phone_photos, v1_history),
     )
 }
 # These may stall another's stream for 100 ms, and the rest for 500.
 ORDINARY = {
     *("long_chat", "phone_photos", "stored_phone_photos", "upload"),
+    *("v1_long_chat", "v1_phone_photos"),
     *("nothing", "page", "widget", "login"),
 }

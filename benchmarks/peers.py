@@ -11,6 +11,7 @@ from benchmarks.client import connect, request
 from benchmarks.model import DEFAULT_MODEL
 from benchmarks.rig import breeze_request, start_breeze
 from tests.fakes.client import KEY, eventually
+from tests.fakes.mongod import Mongod
 from tests.fakes.processes import CACHE, ROOT, Process, Stack, free_port
 
 PORTKEY = "@portkey-ai/gateway@1.15.2"
@@ -62,8 +63,8 @@ async def direct(stack: Stack, model: Process) -> Relay:
     return Relay(model.port, [], {})
 
 
-async def breeze(stack: Stack, model: Process, genui: str = "off") -> Relay:
-    started = await start_breeze(stack, [model], max_concurrent_turns=MOST_STREAMS)
+async def breeze(stack: Stack, model: Process, genui: str = "off", **settings: object) -> Relay:
+    started = await start_breeze(stack, [model], max_concurrent_turns=MOST_STREAMS, **settings)
     return Relay(started.port, started.processes, genui=genui)
 
 
@@ -72,9 +73,18 @@ async def breeze_auto(stack: Stack, model: Process) -> Relay:
     return await breeze(stack, model, "auto")
 
 
-async def breeze_v1(stack: Stack, model: Process) -> Relay:
+async def breeze_v1(stack: Stack, model: Process, **settings: object) -> Relay:
     """The request that the peers get: OpenAI's API, with a named model."""
-    return replace(await breeze(stack, model), openai_headers={"Authorization": f"Bearer {KEY}"})
+    relay = await breeze(stack, model, **settings)
+    return replace(relay, openai_headers={"Authorization": f"Bearer {KEY}"})
+
+
+async def breeze_v1_counted(stack: Stack, model: Process) -> Relay:
+    """With a quota for each user, and with the cost of the store and its MongoDB."""
+    mongod = stack.enter_context(Mongod(stack.folder / "mongod"))
+    store = await stack.store(mongod.uri(), process=True)
+    relay = await breeze_v1(stack, model, store_target=store.address, tokens_per_day=10**12)
+    return replace(relay, processes=[*relay.processes, store, mongod.process])
 
 
 async def smg(stack: Stack, model: Process) -> Relay:
@@ -97,10 +107,7 @@ async def smg(stack: Stack, model: Process) -> Relay:
 
 
 async def portkey(stack: Stack, model: Process) -> Relay:
-    folder, port = (
-        CACHE / "peers" / PORTKEY.replace("@portkey-ai/gateway@", "portkey-"),
-        free_port(),
-    )
+    folder, port = CACHE / "peers" / f"portkey-{PORTKEY.rpartition('@')[2]}", free_port()
     quiet = ["--no-audit", "--no-fund", "--ignore-scripts"]
     _install(folder, ["npm", "install", "--prefix", folder, *quiet, PORTKEY])
     server = folder / "node_modules/@portkey-ai/gateway/build/start-server.js"

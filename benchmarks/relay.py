@@ -2,6 +2,7 @@
 
 import argparse
 from functools import partial
+from typing import Any
 
 from benchmarks import load, peers, table
 from benchmarks.rig import Report, run, settle, start_model
@@ -11,12 +12,13 @@ HEADLINE = 400
 # Each ladder is climbed until the relay falls behind real time.
 RELAYS = {
     "direct": (peers.direct, [HEADLINE]),
-    "breeze": (peers.breeze, [HEADLINE, 600, 800, 1000, 1200, 1400, 1600, 2000]),
+    "breeze": (peers.breeze, [HEADLINE, 800, 1200, 1600]),
     "breeze-auto": (peers.breeze_auto, [HEADLINE]),
     "breeze-v1": (peers.breeze_v1, [HEADLINE]),
-    "smg": (peers.smg, [HEADLINE]),
-    "portkey": (peers.portkey, [100, 200, 300, HEADLINE, 500, 600, 700, 800, 1000]),
-    "litellm": (peers.litellm, [10, 25, 50, 100, 200]),
+    "breeze-v1-counted": (peers.breeze_v1_counted, [HEADLINE]),
+    "smg": (peers.smg, [HEADLINE, 800, 1200, 1600]),
+    "portkey": (peers.portkey, [200, 300, HEADLINE, 600]),
+    "litellm": (peers.litellm, [25, 100]),
 }
 PARTS = ("idle", "streams", "churn")
 
@@ -55,13 +57,28 @@ async def main(options: argparse.Namespace, outer: Stack) -> None:
     for name in options.only:
         async with Stack(outer.folder) as stack:
             await measure(name, stack, options, report)
-    rows = [row for row in report.rows if row["part"] == "streams"]
-    portkey = {row["streams"]: row["cpu_us_per_token"] for row in rows if row["relay"] == "portkey"}
-    table.heading("Relay", "Streams", "CPU per token, µs", "Of Portkey's", "Memory, MB", "Keeps up")
-    for row in rows:
-        cost, other = row["cpu_us_per_token"], portkey.get(row["streams"])
-        figures = f"{cost:.0f}", f"{cost / other:.2f}" if other else "", f"{row['memory_mb']:.0f}"
-        table.row(row["relay"], row["streams"], *figures, "yes" if row["real_time"] else "no")
+    summarize(report.rows)
+
+
+def summarize(rows: list[dict[str, Any]]) -> None:
+    table.heading("Idle", "First token, ms", "p99", "CPU per turn, ms", "Memory, MB")
+    for row in (row for row in rows if row["part"] == "idle"):
+        times = (f"{row[name]:.1f}" for name in ("first_token_ms", "p99_ms", "cpu_ms_per_turn"))
+        table.row(row["relay"], *times, f"{row['memory_mb']:.0f}")
+
+    loaded = {(row["relay"], row["streams"]): row for row in rows if row["part"] == "streams"}
+    table.heading(
+        *("Relay", "Streams", "CPU per token, µs", "Of Portkey's", "Of SMG's"),
+        *("First token, p99 ms", "Longest wait of a token, ms", "Memory, MB", "Keeps up"),
+    )
+    for (name, streams), row in loaded.items():
+        cost = row["cpu_us_per_token"]
+        others = (loaded.get((peer, streams)) for peer in ("portkey", "smg"))
+        ratios = (f"{cost / other['cpu_us_per_token']:.2f}" if other else "" for other in others)
+        rest = (
+            f"{row[n]:.0f}" for n in ("first_token_p99_ms", "longest_token_wait_ms", "memory_mb")
+        )
+        table.row(name, streams, f"{cost:.1f}", *ratios, *rest, "yes" if row["real_time"] else "no")
 
 
 if __name__ == "__main__":
@@ -71,5 +88,5 @@ if __name__ == "__main__":
     parser.add_argument("--streams", nargs="+", type=int, help="these counts, not the ladder")
     parser.add_argument("--tokens", type=int, default=300, help="in a reply")
     parser.add_argument("--seconds", type=float, default=6, help="measured at each count")
-    parser.add_argument("--turns", type=int, default=20_000, help="of churn")
+    parser.add_argument("--turns", type=int, default=10_000, help="of churn")
     run(partial(main, parser.parse_args()))

@@ -35,7 +35,7 @@ PARTS = [*largest.TURNS, *largest.OTHERS, *OVER_GRPC]
 async def over_http(site: Deployment, data: bytes) -> str:
     async with connect(site.breeze.port) as connection:
         exchange = await connection.send(data)
-    return exchange.last_event["code"] if exchange.failed else "ok"
+    return exchange.error_code if exchange.failed else "ok"
 
 
 def over_grpc(address: str, name: str) -> str:
