@@ -57,6 +57,13 @@ def test_any_body_is_read_or_refused_as_bad_input(body):
     assert read(msgspec.json.encode(request)) == request
 
 
+def test_a_whole_number_may_have_a_point():
+    request, document = parse(bytearray(b'{"max_tokens": 1e2, "seed": 7.0}'), CompletionRequest)
+    assert (request.max_tokens, msgspec.json.encode(document["seed"])) == (100, b"7")
+    with pytest.raises(InvalidInput, match="max_tokens must be a whole number"):
+        read(b'{"max_tokens": 1.5}')
+
+
 def test_a_key_is_taken_in_either_style():
     assert read(b'{"webSearch": false}') == read(b'{"web_search": false}') != read(b"")
 

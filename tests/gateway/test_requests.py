@@ -113,6 +113,14 @@ async def test_a_wrong_route_is_refused_in_json(client, route, status):
     assert (await client.request(*route.split())).refusal(status)
 
 
+async def test_a_wrong_method_is_told_every_right_one(client):
+    for path, allowed in (
+        ("/conversations/1", "DELETE, GET, HEAD, PATCH"),
+        ("/conversations/search", "GET, HEAD"),
+    ):
+        assert (await client.request("PUT", path)).headers["Allow"] == allowed
+
+
 async def test_with_no_orchestrator_turns_are_refused_and_no_address_is_shown(stack):
     client = await stack.gateway()
     body = {"message": "Hi", "history": [{"role": "user", "content": "Hi"}]}

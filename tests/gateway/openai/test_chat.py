@@ -174,6 +174,7 @@ async def test_refusals_have_openais_shape_and_status(ask):
         ({"model": "breeze", "messages": []}, 400, "invalid_field"),
         ({"n": 2}, 400, "invalid_field"),
         ({"temperature": "hot"}, 400, "invalid_field"),
+        ({"temperature": -1}, 400, "invalid_field"),
         ({"model": "breeze", "tools": [WEATHER]}, 400, "invalid_field"),
     ):
         with pytest.raises(openai.APIStatusError) as raised:

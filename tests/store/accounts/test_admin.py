@@ -74,6 +74,15 @@ async def test_the_list_pages_and_searches_by_plain_text(company):
     assert await company.json(f"GET /admin/users?email={quote(' 1+É@Example.com')}") == [users[1]]
 
 
+async def test_what_clings_to_an_email_from_a_list_makes_no_account(company):
+    for form in ("\ufeff{}", "{}\u200b", "<{}>", '"{}"', "{};", "{},", "mailto:{}", "Ada {}"):
+        added = {"email": form.format("ada@example.com")}
+        assert await company.refused("POST /admin/users", added) == (422, "invalid_request"), form
+    for email in ("o'neil+ai@example.com", "zoë@bücher.example"):
+        added = await company.json("POST /admin/users", {"email": f"\xa0{email.upper()}\r"})
+        assert added["email"] == email
+
+
 async def test_a_change_touches_only_what_it_names(company):
     user = await company.sign_up()
     assert (await company.change(user, tokensPerDay=0))["tokensPerDay"] == 0

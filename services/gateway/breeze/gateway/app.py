@@ -1,6 +1,6 @@
 """The ASGI application."""
 
-from starlette.routing import Route, Router
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from breeze.gateway.backends import Backends
@@ -38,4 +38,4 @@ def create_app(backends: Backends) -> ASGIApp:
         for each in declared
     ]
     open_paths = {each.path for each in declared if each.access is Access.OPEN}
-    return Guard(Router(routes), backends, open_paths)
+    return Guard(routes, backends, open_paths)

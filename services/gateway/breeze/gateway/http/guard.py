@@ -2,13 +2,15 @@
 
 import logging
 import time
-from collections.abc import Awaitable, Set
+from collections.abc import Awaitable, Sequence, Set
 
 from prometheus_client import Gauge
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.responses import Response
+from starlette.routing import Route, Router
+from starlette.types import Message, Receive, Scope, Send
 
 from breeze.common.errors import BreezeError, NotFound, handled, unexpected
 from breeze.common.running.logs import adopt_request_id
@@ -23,8 +25,9 @@ IN_FLIGHT = Gauge("breeze_requests_in_flight", "HTTP requests that are being ans
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, to: Backends, open_paths: Set[str]) -> None:
-        self.app, self.to, self.open_paths = app, to, open_paths
+    def __init__(self, routes: Sequence[Route], to: Backends, open_paths: Set[str]) -> None:
+        self.routes, self.to, self.open_paths = routes, to, open_paths
+        self.app = Router(routes)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # With an `app`, Starlette's router raises its refusals instead of sending them.
@@ -64,13 +67,22 @@ class Guard:
             return await self.app(scope, receive, send)
         except ClientDisconnect:
             return None
-        except HTTPException as error:
-            sentence = "There is no route for this method and path. /openapi.json lists the routes."
-            code = "method_not_allowed" if error.status_code == 405 else "not_found"
-            response = refusal(NotFound(code, sentence), scope["path"], error.headers)
+        except HTTPException:
+            response = self._no_route(scope["path"])
         except BreezeError as error:
             response = refusal(handled(error), scope["path"])
         except Exception:
             logger.exception("request failed")
             response = refusal(unexpected(), scope["path"])
         return await response(scope, receive, send)
+
+    def _no_route(self, path: str) -> Response:
+        """The router's own Allow header has the methods of only the first route that it found."""
+        sentence = "There is no route for this method and path. /openapi.json lists the routes."
+        found = [route for route in self.routes if route.path_regex.match(path)]
+        if not found:
+            return refusal(NotFound("not_found", sentence), path)
+        # As in OpenAPI, a fixed path hides one with a parameter.
+        same = (route for route in found if route.path == found[0].path)
+        allowed = ", ".join(sorted(method for route in same for method in route.methods or ()))
+        return refusal(NotFound("method_not_allowed", sentence), path, {"Allow": allowed})

@@ -25,7 +25,7 @@ _REFUSALS = {
     409: "The email or the Idempotency-Key is taken, or a turn is running in the conversation.",
     413: "Past a size limit.",
     422: "Bad input.",
-    429: "Past a rate limit.",
+    429: "Past a rate limit or the quota.",
     503: "No service can take the request now.",
 }
 
@@ -57,7 +57,8 @@ def _entry(operation: Operation, schemas: Schema) -> Schema:
         "parameters": list(_parameters(operation, schemas)),
     }
     if body := operation.types.get("body"):
-        entry["requestBody"] = {"required": True, **_content(schemas, Answer(body))}
+        required = not (operation.optional_body or operation.method == "PATCH")
+        entry["requestBody"] = {"required": required, **_content(schemas, Answer(body))}
     elif operation.upload:
         entry["requestBody"] = {"required": True, **_content({}, Answer(bytes, operation.upload))}
     if (returned := operation.types["return"]) is type(None):

@@ -56,6 +56,8 @@ class Operation:
     refusals: Sequence[int] = ()
     # The handler goes on when its caller hangs up, as it does for every PATCH and DELETE.
     finishes: bool = False
+    # No body means the same as an empty object, and that is a useful request.
+    optional_body: bool = False
     # The media type of a body that the handler reads itself, with `Call.chunks`.
     upload: str = ""
     # The parameter that ends the path may hold slashes.

@@ -46,6 +46,8 @@ def parse(body: bytearray, kind: type[S]) -> tuple[S, dict[str, Any]]:
         raise InvalidInput("invalid_json", f"The body is not valid JSON{where}.") from None
     if not isinstance(document, dict):
         raise InvalidInput("invalid_json", "The body must be a JSON object.")
+    # To JSON, 100.0 is a whole number.
+    document |= {name: int(value) for name, value in document.items() if _is_whole(value)}
     given = {key: document[name] for name, key in _spellings(kind).items() if name in document}
     parsed = convert(given, kind)
     if len(body) > MAX_OTHER_CHARACTERS and _other_characters(parsed) > MAX_OTHER_CHARACTERS:
@@ -67,6 +69,10 @@ def convert(given: object, kind: type[S], *, strict: bool = True) -> S:
         else:
             sentence = f"{path} is not valid: {reason[:200]}."
         raise InvalidInput("invalid_field", sentence) from None
+
+
+def _is_whole(value: object) -> bool:
+    return isinstance(value, float) and value.is_integer() and abs(value) < 2**53
 
 
 def _decode(body: bytearray) -> Any:

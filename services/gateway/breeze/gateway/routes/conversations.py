@@ -69,7 +69,7 @@ async def list_conversations(
     return listing(call.request, batches, lambda batch: map(conversation, batch.conversations))
 
 
-@routes.add("POST /conversations", Access.USER, status=201)
+@routes.add("POST /conversations", Access.USER, status=201, optional_body=True)
 async def create_conversation(call: Call, body: NewConversation) -> Conversation:
     """Start a conversation"""
     asked = pb.CreateConversationRequest(user_id=call.user_id, **asdict(body))

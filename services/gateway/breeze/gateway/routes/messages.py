@@ -50,7 +50,7 @@ class Page(Paging):
 
 
 class FirstToGo(Record):
-    from_id: Annotated[str, doc("The first message to remove.")] = ""
+    from_id: Annotated[str, doc("The first message to remove.", minLength=1)]
 
 
 @routes.add("GET /conversations/{id}/messages", Access.USER)

@@ -48,7 +48,7 @@ class Question(Upcoming):
     message: Annotated[str, doc("May be empty only beside an image or a file.")] | None = None
     images: Images | None = None
     web_search: Annotated[bool | str, doc("true, false, always or auto.")] | None = None
-    genui: Annotated[str, doc("Widgets: auto, on or off.")] | None = None
+    genui: Annotated[str, doc("Widgets.", enum=["auto", "on", "off"])] | None = None
     system: Annotated[str, doc("Instructions.")] | None = None
     temperature: float | None = None
     max_tokens: Count | None = None

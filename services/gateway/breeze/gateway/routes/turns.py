@@ -64,7 +64,7 @@ async def start_turn(call: Call, body: TurnRequest) -> Annotated[EventStream, ST
     )
 
 
-@routes.add("POST /conversations/{id}/prepare", Access.USER, status=202)
+@routes.add("POST /conversations/{id}/prepare", Access.USER, status=202, optional_body=True)
 async def prepare(call: Call, body: Upcoming) -> Status:
     """Say that the user is about to ask, so that the model reads the conversation ahead"""
     await get_conversation(call)

@@ -13,7 +13,8 @@ MAX_INSTRUCTION_CHARACTERS = 8000
 MIN_PASSWORD_CHARACTERS = 8
 MAX_PASSWORD_BYTES = 72
 LARGEST_PAGE = 10_000
-_EMAIL = re.compile(r"[^@\s\x00-\x1f]+@[^@\s\x00-\x1f]+")
+# What is left out clings to an address from a list, and would make an account for nobody.
+_EMAIL = re.compile(r'[^@ <>",;:]+@[^@ <>",;:]+')
 
 
 def invalid(message: str) -> InvalidInput:
@@ -36,10 +37,10 @@ def plain_email(text: str) -> str:
 
 def email(text: str) -> str:
     text = plain_email(text)
-    if len(text) > MAX_EMAIL_CHARACTERS or not _EMAIL.fullmatch(text):
+    if len(text) > MAX_EMAIL_CHARACTERS or not (_EMAIL.fullmatch(text) and text.isprintable()):
         raise invalid(
-            "email must be an address such as name@example.com, "
-            f"of at most {MAX_EMAIL_CHARACTERS} characters."
+            "email must be an address such as name@example.com, with no brackets, quotes or "
+            f"invisible marks, of at most {MAX_EMAIL_CHARACTERS} characters."
         )
     return text
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.json import encode
 from starlette.responses import Response
 
@@ -67,7 +67,7 @@ class ChatRequest(Struct):
     messages: list[ChatMessage]
     stream: bool | None = None
     stream_options: StreamOptions | None = None
-    temperature: float | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
     max_tokens: Count | None = None
     max_completion_tokens: Count | None = None
     response_format: dict[str, Any] | None = None

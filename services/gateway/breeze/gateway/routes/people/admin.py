@@ -9,7 +9,7 @@ from breeze.gateway.http.callers import Access, Header
 from breeze.gateway.http.listings import LINK, Paging, next_page
 from breeze.gateway.http.operations import Answer, Call, Routes, doc
 from breeze.gateway.http.responses import Json
-from breeze.gateway.routes.people.users import Password, User, user
+from breeze.gateway.routes.people.users import Email, Name, Password, Role, User, user
 from breeze.gateway.routes.records import Record
 from breeze.v1 import people_pb2 as pb
 from breeze.v1.people_pb2_grpc import AdminServiceStub
@@ -17,7 +17,9 @@ from breeze.v1.people_pb2_grpc import AdminServiceStub
 routes = Routes()
 
 OPERATOR = Header("X-Operator", "Who holds the service key, for the log of administration.")
-Role = Annotated[str, doc("user or admin.")]
+Sso = Annotated[
+    str, doc("invited: the next single sign-on links. none: unlinks.", enum=["invited", "none"])
+]
 # JavaScript counts no further.
 Tokens = Annotated[int, Meta(ge=0, lt=2**53, description="Null means TOKENS_PER_DAY.")]
 
@@ -28,20 +30,20 @@ class UserQuery(Paging):
 
 
 class AddedUser(Record):
-    email: str
+    email: Email
     name: str | None = None
     password: Annotated[Password | None, doc("Without one, it is for single sign-on.")] = None
     role: Role | None = None
 
 
 class AdminChange(Record):
-    name: str | None = None
-    email: str | None = None
+    name: Name | None = None
+    email: Email | None = None
     password: Password | None = None
     role: Role | None = None
     disabled: bool | None = None
     tokens_per_day: Tokens | UnsetType | None = UNSET
-    sso: Annotated[str, doc("invited: the next single sign-on links. none: unlinks.")] | None = None
+    sso: Sso | None = None
 
 
 def actor(call: Call) -> pb.Actor:

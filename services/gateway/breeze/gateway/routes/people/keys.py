@@ -13,7 +13,7 @@ routes = Routes()
 
 
 class NewKey(Record):
-    name: Annotated[str, doc("What it is for.")]
+    name: Annotated[str, doc("What it is for.", minLength=1, maxLength=200)]
 
 
 class Key(Record):

@@ -14,17 +14,20 @@ from breeze.v1.people_pb2_grpc import AccountServiceStub
 
 routes = Routes()
 
+Claim = Annotated[str, doc("As the provider gives it.", minLength=1, maxLength=500)]
+Creating = Annotated[str, doc("By default always.", enum=["always", "if_first", "never"])]
+
 
 class Setup(Record):
     empty: Annotated[bool, doc("There is no account yet. The first one is an admin.")]
 
 
 class Identity(Record):
-    issuer: str
-    subject: str
-    email: Annotated[str, doc("One that the provider has verified.")]
+    issuer: Claim
+    subject: Claim
+    email: Annotated[str, doc("One that the provider has verified.", format="email")]
     name: str | None = None
-    create: Annotated[str, doc("always (the default), if_first or never.")] | None = None
+    create: Creating | None = None
     password: Annotated[str, doc("Of the account that has the email, to link it.")] | None = None
     client: Client | None = None
 

@@ -39,8 +39,10 @@ class Days(Paging, rename={"first": "from", "last": "to", "user_id": "userId"}):
 
 class Report(Days):
     user_id: Annotated[str, doc("Only this user's.")] = ""
-    by: Annotated[str, doc("day: totals of each day and model. user: totals of each user.")] = ""
-    format: Annotated[str, doc("json, or csv for the whole range as a download.")] = ""
+    by: Annotated[
+        str, doc("Totals of each day and model, or of each user.", enum=["day", "user"])
+    ] = ""
+    format: Annotated[str, doc("csv is the whole range, as a download.", enum=["json", "csv"])] = ""
 
 
 class UsageRow(Record, kw_only=True):

@@ -6,15 +6,15 @@ from msgspec.structs import asdict
 
 from breeze.gateway.http.callers import Access
 from breeze.gateway.http.operations import Call, Routes, Time, doc
-from breeze.gateway.routes.records import (
-    Record,
-    time,
-)
+from breeze.gateway.routes.records import Record, time
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import UserServiceStub
 
 routes = Routes()
 
+Name = Annotated[str, doc("As people see it.", minLength=1, maxLength=200)]
+Email = Annotated[str, doc("It is trimmed and lower-cased.", format="email", maxLength=254)]
+Role = Annotated[str, doc("An admin may manage accounts.", enum=["user", "admin"])]
 Password = Annotated[str, doc("A new password, of at most 72 bytes.", minLength=8)]
 Client = Annotated[str, doc("Where the person is, such as the browser's address.")]
 
@@ -26,16 +26,16 @@ class Credentials(Record):
 
 
 class NewUser(Record):
-    name: str
-    email: str
+    name: Name
+    email: Email
     password: Password
     only_if_first: Annotated[bool, doc("Refuse if there is an account already.")] | None = None
     client: Client | None = None
 
 
 class UserChange(Record):
-    name: str | None = None
-    email: str | None = None
+    name: Name | None = None
+    email: Email | None = None
     password: Password | None = None
     current_password: Annotated[str, doc("If sent, it must be right.")] | None = None
     instructions: Annotated[str, doc("For the model, in every turn.")] | None = None
@@ -48,7 +48,7 @@ class User(Record):
     is_demo: bool
     created_at: Time
     updated_at: Time
-    role: Annotated[str, doc("user or admin.")]
+    role: Role
     disabled: bool
     instructions: str
     tokens_per_day: Annotated[int | None, doc("Null means TOKENS_PER_DAY.")]
