@@ -5,10 +5,8 @@ from dataclasses import dataclass
 
 from breeze.common.errors import Unavailable, Unsupported
 from breeze.common.roles import Role, answer_role
-from breeze.orchestrator.servers.protocol import Model
+from breeze.orchestrator.servers.protocol import NEEDS, Model
 from breeze.orchestrator.settings import STARTER_MODEL, ModelSettings, full_name
-
-_NEEDS = {Role.VISION: "vision", Role.THINKING: "thinking", Role.ACQUIRE: "tools"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def choose_models(
             others = near if library else sole
             fit = [model for model in own + stand_ins + others if "vision" in model.capabilities]
         else:
-            able = [model for model in stand_ins if _NEEDS.get(role) in model.capabilities]
+            able = [model for model in stand_ins if NEEDS.get(role) in model.capabilities]
             fit = own + able + stand_ins
         if fit:
             serves_all = not library or (fit[:1] == sole and STARTER_MODEL not in chat)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from breeze.common.errors import BreezeError, error_code
 from breeze.orchestrator.calls.caches import Caches
 from breeze.orchestrator.calls.catalog import Catalog
-from breeze.orchestrator.calls.counting import prompt_tokens
 from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.metrics import TOKENS
+from breeze.orchestrator.servers.counting import prompt_tokens
 from breeze.orchestrator.servers.protocol import Delta, Json, Model, Outcome, Window
 from breeze.orchestrator.tracing.traces import Span, Trace
 from breeze.orchestrator.usage.meter import Meter

@@ -15,11 +15,10 @@ from breeze.orchestrator.prompts.markers import defused
 from breeze.orchestrator.prompts.passages import Picker
 from breeze.orchestrator.prompts.recall import recalled
 from breeze.orchestrator.prompts.window import Kept, Room, fit_history, message_tokens
+from breeze.orchestrator.servers.counting import TEMPLATE_TOKENS
 from breeze.orchestrator.servers.tokens import TokenCounter
 from breeze.v1.chat_pb2 import Source
 
-# What a chat template adds once.
-TEMPLATE_TOKENS = 64
 # A long question may take from the reply's share, down to this.
 LEAST_REPLY_TOKENS = 256
 # More evidence than this lengthens the wait more than it improves the answer.

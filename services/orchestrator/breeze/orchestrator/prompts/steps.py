@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os.path import commonprefix
 
 from breeze.orchestrator.chat.message import Json
-from breeze.orchestrator.prompts.window import MESSAGE_TOKENS
+from breeze.orchestrator.servers.counting import MESSAGE_TOKENS
 from breeze.orchestrator.servers.tokens import TokenCounter
 
 # Templates render the last message in their own way, so a step ends in a question, as a turn does.

@@ -13,10 +13,9 @@ from typing import NamedTuple
 
 from breeze.common.history import MARK
 from breeze.orchestrator.chat.message import Message
+from breeze.orchestrator.servers.counting import MESSAGE_TOKENS
 from breeze.orchestrator.servers.tokens import TokenCounter
 
-# What a chat template adds to each message.
-MESSAGE_TOKENS = 8
 # The distance between cuts, in bytes per token of window: about 60% of the history that fits.
 BLOCK_BYTES_PER_TOKEN = 1.5
 # A cut that keeps less than this share of what would fit gives way to a closer one.

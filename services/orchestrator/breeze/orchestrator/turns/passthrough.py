@@ -8,11 +8,11 @@ import msgspec
 from breeze.common.errors import BreezeError, InvalidInput, NotFound
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.catalog import Catalog
-from breeze.orchestrator.calls.counting import prompt_tokens
 from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Listener, Reply
 from breeze.orchestrator.media.images import Images
+from breeze.orchestrator.servers.counting import prompt_tokens
 from breeze.orchestrator.servers.protocol import Delta, Json, Model, Window
 from breeze.orchestrator.turns.answer import cut_short
 from breeze.orchestrator.turns.planning import MODELS_HINT, blind, not_offered

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 # Servers with a larger window are faster, and each step sends all that came before it again.
 STEP_TOKENS = 128
 STEPS_PER_WINDOW = 64
-# Unasked, less than this is not worth a call.
+# Unasked, less than this in all is not worth a call.
 LEAST_TOKENS = 48
 MOST_JOBS = 16
 JOBS_PER_USER = 2
@@ -46,6 +46,7 @@ class _Job:
     added: float = field(default_factory=time.monotonic)
     turn: Foreseen | None = None
     wanted: list[Json] = field(default_factory=list)
+    begun: bool = False
 
 
 class ReadAhead:
@@ -131,7 +132,8 @@ class ReadAhead:
         window, held = server.likely_window(model), caches.held(model, job.conversation)
         size = max(STEP_TOKENS, window.tokens // STEPS_PER_WINDOW)
         step, tokens = next_step(job.wanted, held, size, window.counter)
-        if job.asked or tokens >= LEAST_TOKENS:
+        if job.asked or job.begun or tokens >= LEAST_TOKENS:
+            job.begun = True
             caches.note(model, job.conversation, step)
             request = {"model": model.name, "messages": step, "max_tokens": 1}
             await server.complete(request | {"reasoning_effort": "none"}, Outcome())
