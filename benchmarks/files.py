@@ -1,6 +1,6 @@
 """How long a file takes to be ready, and what it adds to a turn.
 
-python -m benchmarks.files [sizes] [peer] [prepare]
+python -m benchmarks.files [sizes] [picking] [peer] [prepare]
 """
 
 import asyncio
@@ -9,18 +9,21 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Iterable
+from typing import NamedTuple
 
 import aiohttp
 
 from benchmarks.open_webui import start_open_webui
-from benchmarks.rig import run, settle
+from benchmarks.rig import cpu_seconds, run, settle
+from benchmarks.table import heading, row
 from tests.fakes.documents import pdf
 from tests.fakes.files import Owner
 from tests.fakes.mongod import Mongod
-from tests.fakes.processes import Stack
+from tests.fakes.processes import Process, Stack
 from tests.fakes.real import EMBEDDER, MODEL, MODELS, RealOllama, install_models
 
+RUNS = 3
 SYLLABLES = [consonant + vowel for consonant in "bdklmnprst" for vowel in "aeiou"]
 
 
@@ -51,70 +54,97 @@ def table(rows: int) -> str:
     )
 
 
-async def seconds(work: Awaitable[object]) -> float:
-    start = time.perf_counter()
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:.2f} s | {self.cpu:.2f} s"
+
+    def times(self, other: "Cost") -> str:
+        return f"{self.seconds / other.seconds:.1f}x | {self.cpu / other.cpu:.1f}x"
+
+
+def median(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
+
+
+async def cost(work: Awaitable[object], processes: list[Process]) -> Cost:
+    cpu, start = cpu_seconds(*processes), time.perf_counter()
     await work
-    return time.perf_counter() - start
+    return Cost(time.perf_counter() - start, cpu_seconds(*processes) - cpu)
 
 
-async def first_token(owner: Owner, message: str, **fields: object) -> float:
-    start = time.perf_counter()
+async def first_token(
+    owner: Owner, processes: list[Process], message: str, **fields: object
+) -> Cost:
+    cpu, start = cpu_seconds(*processes), time.perf_counter()
     async with owner.turn(message, genui="off", **fields) as stream:
         await stream.until(lambda stream: stream.text)
-        waited = time.perf_counter() - start
+        waited = Cost(time.perf_counter() - start, cpu_seconds(*processes) - cpu)
         await stream.finish()
     return waited
 
 
-async def start(stack: Stack, mongod: Mongod, ollama: object, **settings: object) -> Owner:
+async def start(
+    stack: Stack, mongod: Mongod, ollama: object, **settings: object
+) -> tuple[Owner, list[Process]]:
     store = await stack.service("store", process=True, mongo_uri=mongod.uri())
     settings |= {"store_target": store.address, "process": True}
     replica = await stack.orchestrator(ollama, **settings)
     client = await stack.gateway(replica, store_target=store.address, process=True)
     account = {"name": "Ada", "email": "ada@example.com", "password": "correct horse"}
-    return Owner(client, (await client.post("/users", account)).json["id"])
+    owner = Owner(client, (await client.post("/users", account)).json["id"])
+    return owner, [store, replica, client.service]
 
 
-def row(what: str, figure: str) -> None:
-    print(f"| {what} | {figure} |", flush=True)
+async def real_ollama(stack: Stack) -> RealOllama:
+    await asyncio.to_thread(install_models, stack.folder / "import.log")
+    ollama = RealOllama(MODELS, stack.folder / "ollama.log")
+    stack.push_async_callback(ollama.stop)
+    await ollama.start()
+    return ollama
 
 
 async def sizes(stack: Stack, mongod: Mongod) -> None:
-    owner = await start(stack, mongod, await stack.ollama())
-    row(
-        "A PDF of 100 pages, no worker running",
-        f"{await seconds(owner.upload('a.pdf', book(100))):.2f} s",
-    )
+    owner, breeze = await start(stack, mongod, await stack.ollama())
+    row("100 pages, with no worker running", await cost(owner.upload("a.pdf", book(100)), breeze))
     for unit, name, make, size in (("pages", "a.pdf", book, 100), ("rows", "a.csv", table, 50_000)):
         await owner.upload(name, make(2))
         small, large = make(size), make(10 * size)
-        tenth = statistics.median([await seconds(owner.upload(name, small)) for _ in range(3)])
-        whole = await seconds(owner.upload(name, large))
-        row(f"{size:,} {unit}", f"{tenth:.2f} s")
-        row(f"{10 * size:,} {unit}", f"{whole:.2f} s, {whole / tenth:.1f} times as long")
+        pairs = [
+            [await cost(owner.upload(name, data), breeze) for data in (small, large)]
+            for _ in range(RUNS)
+        ]
+        tenth, whole = map(median, zip(*pairs, strict=True))
+        row(f"{size:,} {unit}", tenth)
+        row(f"{10 * size:,} {unit}", whole)
+        row(f"Ten times the {unit}", whole.times(tenth))
 
-    file_id, waits = await owner.upload("a.pdf", book(1000)), []
-    for files in ([], [file_id]):
+
+async def picking(stack: Stack, mongod: Mongod) -> None:
+    owner, breeze = await start(stack, mongod, await stack.ollama())
+    questions, turns = prose(0, 31), []
+    for pages in (0, 100, 1000):
+        files = [await owner.upload("a.pdf", book(pages))] if pages else []
         await owner.new_conversation()
-        await first_token(owner, "Hello", files=files)
-        questions = prose(0, 15)
-        waits.append(statistics.median([await first_token(owner, line) for line in questions]))
-    row("A turn on 1,000 pages, over one with no file", f"{(waits[1] - waits[0]) * 1000:+.0f} ms")
-
-
-async def real(stack: Stack) -> RealOllama:
-    await asyncio.to_thread(install_models, stack.folder / "import.log")
-    ollama = RealOllama(MODELS, stack.folder / "ollama.log")
-    await ollama.start()
-    stack.push_async_callback(ollama.stop)
-    return ollama
+        await first_token(owner, [], "Hello", files=files)
+        await settle(*breeze)
+        # One turn is too short for the clock that counts CPU time.
+        cpu = cpu_seconds(*breeze)
+        wait = median([await first_token(owner, [], line) for line in questions]).seconds
+        turns.append(Cost(wait, (cpu_seconds(*breeze) - cpu) / len(questions)))
+        if pages:
+            added = (ours - plain for ours, plain in zip(turns[-1], turns[0], strict=True))
+            row(f"Added to a turn by {pages:,} pages", *(f"{s * 1000:.0f} ms" for s in added))
 
 
 async def peer(stack: Stack, mongod: Mongod) -> None:
     """Open WebUI embeds a file before it can be asked about, unless retrieval is turned off."""
-    ollama, data = await real(stack), book(100, seed=1)
-    owner = await start(stack, mongod, ollama, model_default=MODEL)
+    ollama, books = await real_ollama(stack), [book(100, seed) for seed in range(RUNS)]
+    owner, breeze = await start(stack, mongod, ollama, model_default=MODEL)
     webui = await start_open_webui(stack, ollama, RAG_EMBEDDING_MODEL=EMBEDDER)
+    theirs = [webui.process, ollama]
 
     async def upload(content: bytes) -> None:
         form = aiohttp.FormData()
@@ -125,42 +155,56 @@ async def peer(stack: Stack, mongod: Mongod) -> None:
         status = await webui.call("GET", f"/api/v1/files/{file['id']}/process/status")
         assert status["status"] == "completed", status
 
-    await asyncio.gather(owner.upload("a.pdf", book(1)), upload(book(1)))
-    row("100 pages in Breeze", f"{await seconds(owner.upload('a.pdf', data)):.2f} s")
-    row("100 pages in Open WebUI, with MiniLM", f"{await seconds(upload(data)):.2f} s")
+    await upload(book(1))
+    await owner.upload("a.pdf", book(1))
+    await settle(*breeze, *theirs)
+    ours = median([await cost(owner.upload("a.pdf", data), breeze) for data in books])
+    row("100 pages in Breeze", ours)
+
     bypass = {"BYPASS_EMBEDDING_AND_RETRIEVAL": True}
     await webui.call("POST", "/api/v1/retrieval/config/update", json=bypass)
-    row("100 pages in Open WebUI, with no retrieval", f"{await seconds(upload(data)):.2f} s")
+    bare = median([await cost(upload(data), theirs) for data in books])
+    row("100 pages in Open WebUI, with retrieval turned off", bare)
+    row("That over Breeze", bare.times(ours))
+
+    await webui.call("POST", "/api/v1/retrieval/config/update", json=dict.fromkeys(bypass, False))
+    usual = await cost(upload(books[0]), theirs)
+    row("100 pages in Open WebUI, which embeds them with MiniLM", usual)
+    row("That over Breeze", usual.times(ours))
 
 
 async def prepare(stack: Stack, mongod: Mongod) -> None:
-    ollama = await real(stack)
-    owner = await start(stack, mongod, ollama, model_default=MODEL, max_reply_tokens=8)
+    ollama = await real_ollama(stack)
+    owner, breeze = await start(stack, mongod, ollama, model_default=MODEL, max_reply_tokens=8)
+    everything = [*breeze, ollama]
+
+    async def ask(place: str, **fields: object) -> Cost:
+        await settle(*everything)
+        return await first_token(owner, everything, f"What is the {place} word?", **fields)
+
     await owner.new_conversation()
-    await first_token(owner, "Hello")
-    for seed, prepared in enumerate((False, True)):
+    await ask("longest")
+    cold, prepared, warm = list[Cost](), list[Cost](), list[Cost]()
+    for seed, first in enumerate([cold, *[prepared] * RUNS]):
         files = [await owner.upload(f"{seed}.txt", "\n".join(prose(seed, 25)))]
         await owner.new_conversation()
-        if prepared:
+        if first is prepared:
+            await settle(*everything)
             await owner.json("POST", "/prepare", {"files": files}, 202)
             await asyncio.sleep(1)
-        await settle(ollama)
-        waited = await first_token(owner, "What is the first word?", files=files)
-        row(
-            f"First question on a file that fits, {'with' if prepared else 'no'} `prepare`",
-            f"{waited:.2f} s",
-        )
-    waits = []
-    for place in ("second", "third", "last"):
-        await settle(ollama)
-        waits.append(await first_token(owner, f"What is the {place} word?"))
-    row("A warm turn", f"{statistics.median(waits):.2f} s")
+        first.append(await ask("first", files=files))
+        warm.append(await ask("last"))
+        assert not any(message.get("warnings") for message in await owner.messages())
+    row("First token on a file that fits, without `prepare`", median(cold))
+    row("The same with `prepare`", median(prepared))
+    row("First token of the next turn, which is warm", median(warm))
+    row("Prepared over warm", median(prepared).times(median(warm)))
 
 
 async def main(stack: Stack) -> None:
     mongod = stack.enter_context(Mongod(stack.folder / "mongod"))
-    print("| Case | Time |\n|---|---|")
-    for case in (sizes, peer, prepare):
+    heading("Case", "Time", "CPU time")
+    for case in (sizes, picking, peer, prepare):
         if case.__name__ in sys.argv or not sys.argv[1:]:
             (folder := stack.folder / case.__name__).mkdir()
             async with Stack(folder) as own:

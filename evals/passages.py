@@ -1,12 +1,13 @@
 """How often the passage that answers a question on a long PDF reaches the model.
 
-    apt-get download debian-policy debian-reference-en developers-reference
+    apt-get download debian-policy debian-reference-{en,de,zh-cn} developers-reference
     for package in *.deb; do dpkg -x $package manuals; done
     python -m evals.passages manuals
 
-The questions in passages.jsonl are model-labelled, on Debian 12's editions. All three services
-run, before a real Ollama with a window of 4,096 tokens. Only its chat route is replaced, by one
-that keeps the prompt and says DETAIL, so that nothing is read in steps.
+The questions are model-labelled, on Debian 12's editions. Tune the picker on passages.jsonl only,
+and never on passages_check.jsonl. All three services run, before a real Ollama with a window of
+4,096 tokens. Only its chat route is replaced, by one that keeps the prompt and says DETAIL, so that
+nothing is read in steps.
 """
 
 import asyncio
@@ -14,16 +15,21 @@ import gzip
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 import aiohttp
 import pymongo
 from aiohttp import web
 
+from benchmarks.files import real_ollama
 from benchmarks.rig import run
+from benchmarks.table import heading, row
 from tests.fakes.files import Owner
 from tests.fakes.mongod import Mongod
 from tests.fakes.processes import Stack, free_port
-from tests.fakes.real import EMBEDDER, MODEL, MODELS, RealOllama, install_models
+from tests.fakes.real import EMBEDDER, MODEL
+
+TRANSLATED = {"debian-reference.de.pdf": "German", "debian-reference.zh-cn.pdf": "Chinese"}
 
 
 class Listener:
@@ -59,14 +65,19 @@ def squeezed(text: str) -> str:
     return "".join(text.split())
 
 
+def question_sets() -> dict[str, list[dict[str, Any]]]:
+    def read(name: str) -> list[dict[str, Any]]:
+        lines = Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()
+        return [json.loads(line) for line in lines]
+
+    sets = {"tuning": read("passages.jsonl")}
+    for each in read("passages_check.jsonl"):
+        sets.setdefault(TRANSLATED.get(each["file"], "check"), []).append(each)
+    return sets
+
+
 async def main(stack: Stack) -> None:
-    lines = Path(__file__).with_suffix(".jsonl").read_text().splitlines()
-    questions = [json.loads(line) for line in lines]
-    manuals = {q["file"]: manual(Path(sys.argv[1]), q["file"]) for q in questions}
-    await asyncio.to_thread(install_models, stack.folder / "import.log")
-    ollama = RealOllama(MODELS, stack.folder / "ollama.log")
-    await ollama.start()
-    stack.push_async_callback(ollama.stop)
+    ollama = await real_ollama(stack)
     mongod = stack.enter_context(Mongod(stack.folder / "mongod"))
     session = await stack.enter_async_context(aiohttp.ClientSession(f"http://{ollama.address}"))
     listener = Listener(session)
@@ -75,22 +86,27 @@ async def main(stack: Stack) -> None:
     stack.push_async_callback(runner.cleanup)
     await web.TCPSite(runner, "127.0.0.1", listener.port).start()
 
-    print("| Picker | In the manual's words | Paraphrased | All |\n|---|---|---|---|")
+    heading("Picker", "Questions", "In the manual's words", "Paraphrased", "All")
     for picker, settings in (("lexical", {}), ("with MiniLM", {"model_embed": EMBEDDER})):
-        owner = await Owner.start(
-            stack, listener, uri := mongod.uri(), model_default=MODEL, **settings
-        )
-        ids = {name: await owner.upload(name, data) for name, data in manuals.items()}
-        if settings:
-            await embedded(uri)
-        found: dict[bool, list[bool]] = {False: [], True: []}
-        for each in questions:
-            assert (await owner.ask(each["question"], ids[each["file"]], genui="off")).done
-            found[each["paraphrased"]].append(squeezed(each["holds"]) in squeezed(listener.prompt))
-            if not found[each["paraphrased"]][-1]:
-                print(f"{picker} missed: {each['question']}", file=sys.stderr)
-        groups = (found[False], found[True], found[False] + found[True])
-        print(f"| {picker} |", *(f"{sum(group)} of {len(group)} |" for group in groups), flush=True)
+        uri, ids = mongod.uri(), dict[str, str]()
+        owner = await Owner.start(stack, listener, uri, model_default=MODEL, **settings)
+        for name, questions in question_sets().items():
+            # MiniLM knows English only.
+            if settings and name in TRANSLATED.values():
+                continue
+            for file in {each["file"] for each in questions} - ids.keys():
+                ids[file] = await owner.upload(file, manual(Path(sys.argv[1]), file))
+            if settings:
+                await embedded(uri)
+            found: dict[bool, list[bool]] = {False: [], True: []}
+            for each in questions:
+                assert (await owner.ask(each["question"], ids[each["file"]], genui="off")).done
+                reached = squeezed(each["holds"]) in squeezed(listener.prompt)
+                found[each["paraphrased"]].append(reached)
+                if not reached:
+                    print(f"{picker} missed: {each['question']}", file=sys.stderr)
+            groups = (found[False], found[True], found[False] + found[True])
+            row(picker, name, *(f"{sum(group)} of {len(group)}" for group in groups))
 
 
 async def embedded(uri: str) -> None:
