@@ -4,12 +4,16 @@ import asyncio
 import io
 import random
 
+import grpc
+import pytest
 from bson import ObjectId
 from PIL import Image
 
+from breeze.v1 import orchestrator_pb2
 from tests.fakes.client import KEY
 from tests.fakes.documents import pdf
 from tests.fakes.files import Owner
+from tests.fakes.rpc import METADATA, Rpc
 
 
 async def download(owner, path):
@@ -78,6 +82,18 @@ async def test_a_refusal_names_its_cause_and_stores_nothing(owner):
     ]:
         assert cause in answer.refusal(status)["error"]
     assert (await owner.client.get("/files", user=owner.user)).json == []
+
+
+async def test_a_file_goes_up_in_chunks_over_grpc_and_is_asked_about(owner, ollama):
+    data, request = pdf("The code is 4711."), orchestrator_pb2.UploadFileRequest
+    chunks = [request(user_id=owner.user, name="a.pdf", chunk=data[:99]), request(chunk=data[99:])]
+    async with Rpc(owner.client.orchestrator) as rpc:
+        with pytest.raises(grpc.RpcError, match="broke off"):
+            await rpc.stub.UploadFile(chunks, metadata=METADATA)
+        file = (await rpc.stub.UploadFile([*chunks, request(last=True)], metadata=METADATA)).file
+        *_, last = [each async for each in rpc.complete(user_id=owner.user, files=[file.id])]
+    assert [(each.file_id, each.page) for each in last.event.done.sources] == [(file.id, 1)]
+    assert "The code is 4711." in ollama.seen("answer")[0].prompt
 
 
 async def test_an_upload_that_breaks_off_stores_nothing(owner):

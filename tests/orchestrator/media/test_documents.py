@@ -1,5 +1,6 @@
 import io
 import random
+import tracemalloc
 import zipfile
 from datetime import date
 
@@ -16,6 +17,8 @@ from breeze.orchestrator.files.decoding import decode
 from breeze.orchestrator.media.documents import ODS, read_document
 from breeze.orchestrator.media.pdf import page_texts
 from tests.fakes.documents import pdf, saved, word, workbook
+
+MANIFEST = "META-INF/manifest.xml"
 
 
 def texts(data, name):
@@ -38,7 +41,7 @@ def ods(rows):
         f'<table:table table:name="Costs">{rows}</table:table>'
         "</office:spreadsheet></office:body></office:document-content>"
     )
-    return zipped({"mimetype": ODS, "content.xml": content, "META-INF/manifest.xml": "<a/>"})
+    return zipped({"mimetype": ODS, "content.xml": content, MANIFEST: "<a/>"})
 
 
 def test_a_pdf_keeps_its_page_numbers_and_names_its_scans():
@@ -144,6 +147,10 @@ OLE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500)
         ("a.docx", lambda: word("Text")[:-200], "damaged"),
         ("a.docx", lambda: OLE + "EncryptedPackage\0".encode("utf-16-le"), "password"),
         ("a.doc", lambda: OLE + "WordDocument\0".encode("utf-16-le"), "DOCX"),
+        ("a.xls", lambda: OLE + bytes.fromhex(f"0908100000060500{'00' * 12}2f00"), "password"),
+        ("a.xls", lambda: OLE, "damaged"),
+        ("a.ods", lambda: zipped({"mimetype": ODS, MANIFEST: "<m:encryption-data>"}), "password"),
+        ("a.csv", lambda: "a;b\nx;1".encode("utf-16-le"), "saving as UTF-8"),
         ("a.zip", lambda: zipped({"a.txt": "Text"}), "unknown kind"),
         ("a.bin", lambda: random.Random(1).randbytes(4000), "unknown kind"),
         ("a.txt", lambda: "Договор".encode("cp1251"), "saving as UTF-8"),
@@ -155,6 +162,30 @@ OLE = bytes.fromhex("d0cf11e0a1b11ae1") + bytes(500)
 def test_a_refusal_names_its_cause(name, make, cause):
     with pytest.raises(JobFailed, match=cause):
         decode(make(), name)
+
+
+def test_a_part_that_lies_about_its_size_is_not_unpacked():
+    with zipfile.ZipFile(io.BytesIO(word("Text"))) as whole:
+        links = whole.read("_rels/.rels")
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_rels/.rels", links)
+        archive.writestr("word/document.xml", bytes(2**24))
+        archive.getinfo("word/document.xml").file_size = 100
+    with pytest.raises(JobFailed, match="damaged"):
+        read_document(file.getvalue(), "imports the decoder.docx")
+    tracemalloc.start()
+    try:
+        with pytest.raises(JobFailed, match="damaged"):
+            read_document(file.getvalue(), "a.docx")
+        assert tracemalloc.get_traced_memory()[1] < 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_formulas_without_results_are_named():
+    for formula, warned in (("=A2*2", True), (2, False)):
+        _, _, warnings, _ = decode(workbook(A=[["n", "twice"], [1, formula]]), "a.xlsx")
+        assert ("without their results" in warnings.get("file_unclear", "")) == warned
 
 
 async def test_a_tiny_sheet_that_spans_billions_of_cells_is_refused_within_the_memory_cap():

@@ -6,6 +6,7 @@ import msgspec
 
 from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.files.parts import PICTURE, PREVIEW, TABLES, TEXT, Text, ranges
+from breeze.orchestrator.media.document import doubts_of
 from breeze.orchestrator.media.documents import read_document
 from breeze.orchestrator.media.pictures import PREFIX
 from breeze.orchestrator.prompts.passages import Index
@@ -26,8 +27,8 @@ def decode(data: bytes, name: str) -> Decoded:
     warnings = {}
     if document.scans:
         warnings["file_scanned"] = f"{name} has pictures but no text on {ranges(document.scans)}."
-    if doubts := [doubt for table in document.tables for doubt in table.doubts]:
-        warnings["file_unclear"] = " ".join(doubts[:5])
+    if doubts := doubts_of(document.tables):
+        warnings["file_unclear"] = doubts
     text = Text(document, index.rows.tobytes(), index.terms.tobytes())
     parts = {TEXT: msgspec.msgpack.encode(text)} | ({TABLES: database} if database else {})
     return document.media_type, document.pages, warnings, parts

@@ -104,8 +104,6 @@ class Files:
         self, attached: Attached, reader: Reader, question: str, previous: str, reply: Reply
     ) -> Shown:
         """`previous` is the question before. Call it after the tools have run."""
-        if not attached.documents:
-            return Shown()
         showing = Showing(
             reader, question, previous, reply, self._max_steps, self._embeddings, self._pictures
         )

@@ -1,5 +1,7 @@
 """What is read from a file."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 
@@ -30,6 +32,11 @@ class Table(Struct):
     columns: list[Column]
     # Where it could be read in two ways, or a value did not fit its column.
     doubts: list[str]
+
+
+def doubts_of(tables: Iterable[Table]) -> str:
+    """The first few."""
+    return " ".join(list(dict.fromkeys(doubt for table in tables for doubt in table.doubts))[:5])
 
 
 class Document(Struct):

@@ -17,11 +17,16 @@ MAX_UNPACKED_RATIO = 200
 XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 ODS = "application/vnd.oasis.opendocument.spreadsheet"
 UNKNOWN = "it is of an unknown kind"
+ENCODING = "its text is in an unknown encoding, and needs saving as UTF-8"
 
 _PDF = re.compile(rb"(?:\xef\xbb\xbf)?\s*%PDF-")
 _HTML = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", re.IGNORECASE)
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
 _NEVER_TEXT = {"pdf", "docx", "pptx", "xlsx", "ods", "png", "jpg", "jpeg", "gif", "webp", "heic"}
+# Libraries write formulas but do not work them out. An empty result of one is typed as text.
+_UNCALCULATED = re.compile(rb'<c (?![^<>]*t="str")[^<>]*><f[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+# An XLS file's first record, and then the one that says how the others are encrypted.
+_LOCKED_XLS = re.compile(rb"\x09\x08\x10\0\0\x06\x05\0.{12}(?:\x86\0\0\0)?\x2f\0", re.DOTALL)
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a]")
 # Another script than Latin, in one of its own old encodings.
 _GARBLED = re.compile(r"[\xa1-\xff]{6}|\ufffd")
@@ -38,7 +43,7 @@ def read_document(data: bytes, name: str) -> tuple[Document, bytes]:
         if data.startswith(b"PK\x03\x04"):
             return _archive(data)
         if data.startswith(_OLD_OFFICE):
-            return _old_office(data)
+            return _old_office(data, extension)
         if extension in _NEVER_TEXT:
             raise JobFailed(f"it is damaged, or is no {extension.upper()} file")
         return _text(data, extension)
@@ -55,10 +60,11 @@ def _archive(data: bytes) -> tuple[Document, bytes]:
             raise JobTooLarge(f"it would unpack to {unpacked >> 20:,} MiB")
         if any(entry.flag_bits & 1 for entry in archive.infolist()):
             raise JobFailed("it is protected by a password")
-        names = set(archive.namelist())
-        if "mimetype" in names and archive.read("mimetype").strip() == ODS.encode():
+        if _beginning(archive, "mimetype").strip() == ODS.encode():
+            if b":encryption-data" in _beginning(archive, "META-INF/manifest.xml"):
+                raise JobFailed("it is protected by a password")
             return _workbook(data, ODS)
-        if "_rels/.rels" in names:
+        if "_rels/.rels" in archive.namelist():
             from breeze.orchestrator.media import office
 
             match office.main_part(archive).partition("/")[0]:
@@ -67,21 +73,40 @@ def _archive(data: bytes) -> tuple[Document, bytes]:
                 case "ppt":
                     return office.read_pptx(archive), b""
                 case "xl":
-                    return _workbook(data, XLSX)
+                    return _xlsx(data, archive)
     raise JobFailed(UNKNOWN)
 
 
-def _old_office(data: bytes) -> tuple[Document, bytes]:
+def _xlsx(data: bytes, archive: zipfile.ZipFile) -> tuple[Document, bytes]:
+    document, database = _workbook(data, XLSX)
+    sheets = (path for path in archive.namelist() if path.startswith("xl/worksheets/"))
+    if any(_UNCALCULATED.search(_beginning(archive, path)) for path in sheets):
+        for table in document.tables:
+            table.doubts.append(
+                "Formulas that were saved without their results count as empty. "
+                "Open the workbook in a spreadsheet program, and save it again."
+            )
+    return document, database
+
+
+def _beginning(archive: zipfile.ZipFile, path: str) -> bytes:
+    if path not in archive.namelist():
+        return b""
+    with archive.open(path) as part:
+        return part.read(2**16)
+
+
+def _old_office(data: bytes, extension: str) -> tuple[Document, bytes]:
     """Today's formats use this container too, once they are encrypted."""
 
     def holds(stream: str) -> bool:
         return f"{stream}\0".encode("utf-16-le") in data
 
-    if holds("EncryptedPackage"):
+    if holds("EncryptedPackage") or _LOCKED_XLS.search(data):
         raise JobFailed("it is protected by a password")
     if holds("WordDocument") or holds("PowerPoint Document"):
         raise JobFailed("it is in the format of Office 2003, and needs saving as DOCX or PPTX")
-    if holds("Workbook"):
+    if holds("Workbook") or extension == "xls":
         return _workbook(data, "application/vnd.ms-excel")
     raise JobFailed(UNKNOWN)
 
@@ -98,7 +123,7 @@ def _text(data: bytes, extension: str) -> tuple[Document, bytes]:
 
         return Document("text/html", [Section("\n".join(html_text(data)).strip())]), b""
 
-    text = _decoded(data)
+    text = _decoded(data, extension)
     if text.startswith("{\\rtf"):
         raise JobFailed("it is in Rich Text Format, and needs saving as DOCX or PDF")
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
@@ -114,7 +139,7 @@ def _text(data: bytes, extension: str) -> tuple[Document, bytes]:
     return Document(media_type, [Section(text.strip("\n"))]), b""
 
 
-def _decoded(data: bytes) -> str:
+def _decoded(data: bytes, extension: str) -> str:
     """As a byte order mark says, else UTF-8, else as Excel and Notepad long saved Western text."""
     from w3lib.encoding import html_to_unicode
 
@@ -123,11 +148,11 @@ def _decoded(data: bytes) -> str:
         20 * text.count("\0", 0, 4096) > len(text[:4096])
         or len(_CONTROL.findall(text, 0, 4096)) > 40
     ):
-        raise JobFailed(UNKNOWN)
+        raise JobFailed(ENCODING if extension in ("txt", "csv", "tsv") else UNKNOWN)
     # A log with a few damaged bytes is still UTF-8.
     beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
     if encoding != "utf-8" or 2 * text.count("\ufffd") <= beyond_ascii:
         return text
     if _GARBLED.search(text := data.decode("cp1252", "replace")):
-        raise JobFailed("its text is in an unknown encoding, and needs saving as UTF-8")
+        raise JobFailed(ENCODING)
     return text

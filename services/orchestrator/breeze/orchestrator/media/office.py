@@ -54,7 +54,9 @@ def read_pptx(archive: ZipFile) -> Document:
 
 def _parse(archive: ZipFile, path: str) -> Any:
     parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
-    return etree.fromstring(archive.read(path), parser)
+    # Read at once, a part that lies about its size would be unpacked in full.
+    with archive.open(path) as part:
+        return etree.parse(part, parser).getroot()
 
 
 def _links(archive: ZipFile, part: str) -> dict[str, tuple[str, str]]:

@@ -10,7 +10,7 @@ from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.files.files import Files
 from breeze.orchestrator.files.library import Held
 from breeze.orchestrator.files.parts import TABLES
-from breeze.orchestrator.media.document import Table
+from breeze.orchestrator.media.document import Table, doubts_of
 from breeze.orchestrator.media.names import identifiers
 from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
@@ -81,7 +81,7 @@ class Tables:
             return Result([Page("query_table", "", f"It failed: {error}.\n{listed}")], ok=False)
 
         used = [each for name, each in named.items() if name in read]
-        doubts = " ".join([doubt for _, table in used for doubt in table.doubts][:5])
+        doubts = doubts_of(table for _, table in used)
         cut = f"The result has more rows than these first {MAX_ROWS}." * more
         lines = [f"The exact result of {' '.join(sql.split())[:500]}", doubts, cut]
         lines += [" | ".join(row) for row in rows] + ["(no rows)"] * (len(rows) == 1)

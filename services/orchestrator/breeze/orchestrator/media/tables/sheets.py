@@ -34,6 +34,9 @@ def read_workbook(data: bytes, media_type: str) -> tuple[Document, bytes]:
     except CalamineError as error:
         if "limit exceeded" in str(error):
             _check_size(MAX_CELLS + 1)
+        if "opendocument" in media_type:
+            # Calamine gives one error for both.
+            raise JobFailed("it is damaged, or has too many cells") from None
         raise
 
 
