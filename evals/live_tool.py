@@ -11,9 +11,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from breeze.orchestrator.settings import ModelSettings
+from evals.live import ask
 from tests.fakes.examples import examples
-from tests.fakes.processes import Stack
 
 QUESTION = "How many bolts are in stock?"
 
@@ -23,21 +22,9 @@ async def run(model: str, folder: Path) -> bool:
     (_, program), _ = examples("tools.md", "A server in ten lines")
     entry = {"command": sys.executable, "args": ["-c", program.replace("412", count)]}
     (config := folder / "mcp.json").write_text(json.dumps({"mcpServers": {"stock": entry}}))
-    async with Stack(folder) as stack:
-        orchestrator = await stack.service(
-            "orchestrator",
-            ollama_base_url=ModelSettings.load().ollama_base_url,
-            model_default=model,
-            model_acquire=model,
-            model_evidence=model,
-            max_reply_tokens=60,
-            mcp_config=config,
-        )
-        client = await stack.gateway(orchestrator)
-        answer = await client.post("/completion", {"message": QUESTION, "genui": "off"})
-    events = list(map(json.loads, answer.text.splitlines()))
-    text = "".join(event["content"] for event in events)
-    print(f"Question: {QUESTION}\nIn stock: {count}\nAnswer:   {text}\nEnd:      {events[-1]}")
+    print(f"In stock: {count}")
+    roles = dict.fromkeys(("model_default", "model_acquire", "model_evidence"), model)
+    text, _ = await ask(QUESTION, mcp_config=config, **roles)
     return count in text
 
 

@@ -9,7 +9,7 @@ from jsonschema import Draft202012Validator
 
 from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.tools.deciding import by_schema, by_tools
-from breeze.orchestrator.tools.deciding.grammar import shape_of
+from breeze.orchestrator.tools.deciding.grammar import in_words, shape_of
 from breeze.orchestrator.tools.deciding.offer import Decision, Link, Offer, accepted
 from breeze.orchestrator.tools.tool import Tool
 
@@ -62,6 +62,21 @@ def test_a_schema_request_begins_as_the_answer_will():
     assert last["content"].startswith("Why?\n")
     assert len(last["content"]) < 400
     assert "tools" not in request
+
+
+def test_a_tool_is_named_first_and_its_arguments_are_told_in_words():
+    properties = {
+        "item": {"type": "string", "description": "Its name"},
+        "unit": {"enum": ["kg", "l"]},
+        "at": {"type": "array", "items": {"properties": {"shelf": {"type": "integer"}}}},
+    }
+    tool = Tool("stock", "Counts.", {"properties": properties, "required": ["item"]}, None)
+    asked = by_schema.request(Offer(tools=[tool]), PREFIX, "Why?")["messages"][-1]["content"]
+    assert 'one of: "stock", "chat"' in asked
+    assert (
+        'Arguments: item (string: Its name), unit (optional "kg" or "l"), '
+        "at (optional list of shelf (optional integer))\n"
+    ) in asked
 
 
 def test_a_schema_allows_every_offered_decision_and_no_other():
@@ -149,3 +164,4 @@ def test_any_schema_gives_a_valid_and_bounded_shape(one, other):
     Draft202012Validator.check_schema(shape)
     assert list(shape["properties"]) == ["a", "b", "c"]
     assert len(json.dumps(shape)) < 20_000
+    assert in_words(shape).startswith("a (optional ")

@@ -3,12 +3,11 @@
 A small model gives one answer to every yes-or-no question, but it can sort requests into kinds.
 """
 
-import json
 from collections.abc import Iterator, Sequence
 
 from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.servers.protocol import Json
-from breeze.orchestrator.tools.deciding.grammar import closed, shape_of
+from breeze.orchestrator.tools.deciding.grammar import closed, in_words, shape_of
 from breeze.orchestrator.tools.deciding.offer import (
     FETCH,
     MAX_QUERY_CHARACTERS,
@@ -87,15 +86,19 @@ def _instruction(offer: Offer) -> str:
     kinds = [*plain, *(name for names, _ in sources for name in names), *[CHART] * offer.widget]
     lines = [f"Page {n}: {inert(at.title or at.url[:80])}" for n, at in enumerate(offer.links, 1)]
     for tool in offer.tools:
-        arguments = json.dumps(shape_of(tool.parameters).get("properties", {}), ensure_ascii=False)
+        arguments = in_words(shape_of(tool.parameters))
         lines.append(f'Tool "{tool.name}": {tool.description} Arguments: {arguments}')
     question = "Which kind of request is that?"
     if offer.later:
         question = "The calls above have been made. What else does the answer need?"
+    else:
+        # Named last, a tool loses to "knowledge" and to the web.
+        kinds = list(dict.fromkeys([*(tool.name for tool in offer.tools), *kinds]))
     names = ", ".join(f'"{kind}"' for kind in kinds)
     *others, last = [*GIVEN, *(each[-1] for each, _ in sources)]
     data = ", ".join(f'"{name}"' for name in others)
     sentences = {
+        "The tools know the user's own data.": offer.tools,
         f'Do not answer yet. {question} Reply as {{"kind": ...}} with one of: {names}.': True,
         f'For a chart, add its "data": {data} or "{last}".': offer.widget and sources,
         'Add "read": whether the answer needs the linked page.': offer.urls,

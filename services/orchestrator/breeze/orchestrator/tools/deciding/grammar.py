@@ -32,6 +32,25 @@ def shape_of(schema: Json) -> Json:
     return shape if shape.get("type") == "object" else {"type": "object"}
 
 
+def in_words(shape: Json) -> str:
+    """A model that is shown a schema may copy it into a value: `{"item": "{type: bolt}"}`."""
+    if "enum" in shape:
+        said = " or ".join(f'"{choice}"' for choice in shape["enum"])
+    elif "anyOf" in shape:
+        said = " or ".join(map(in_words, shape["anyOf"]))
+    elif "properties" in shape:
+        fields = (
+            f"{name} ({'optional ' * (name not in shape['required'])}{in_words(each)})"
+            for name, each in shape["properties"].items()
+        )
+        said = ", ".join(fields) or "none"
+    elif "items" in shape:
+        said = f"list of {in_words(shape['items'])}"
+    else:
+        said = shape.get("type", "any value")
+    return f"{said}: {shape['description']}" if "description" in shape else said
+
+
 class _Shaper:
     def __init__(self, root: Json) -> None:
         self._root = root
