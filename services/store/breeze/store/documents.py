@@ -15,6 +15,10 @@ def not_found(kind: str) -> NotFound:
     return NotFound("not_found", f"There is no such {kind}.", hint="Check the id and the user.")
 
 
+def invalid(message: str) -> InvalidInput:
+    return InvalidInput("invalid_request", message)
+
+
 def contended() -> Conflict:
     return Conflict("conflict", "Too many writes to this conversation at once. Try again.")
 

@@ -2,12 +2,11 @@
 
 from bson import ObjectId
 
-from breeze.common.errors import InvalidInput
 from breeze.store.conversations import attachments, erasure
 from breeze.store.conversations.order import check_page_size, page_token, read_page_token
 from breeze.store.conversations.records import DEFAULT_TITLE
 from breeze.store.database import Database, Document
-from breeze.store.documents import not_found, now, object_id, stamped, user_id
+from breeze.store.documents import invalid, not_found, now, object_id, stamped, user_id
 from breeze.v1 import store_pb2
 
 MAX_TITLE_CHARACTERS = 500
@@ -18,16 +17,13 @@ _FLAGS = {"is_pinned": "isPinned", "is_archived": "isArchived", "is_deleted": "i
 
 def _title(text: str) -> str:
     if not 0 < len(title := text.strip()) <= MAX_TITLE_CHARACTERS:
-        raise InvalidInput(
-            "invalid_request", f"title must have 1 to {MAX_TITLE_CHARACTERS} characters."
-        )
+        raise invalid(f"title must have 1 to {MAX_TITLE_CHARACTERS} characters.")
     return title
 
 
 def _instructions(text: str) -> Document:
     if len(text := text.strip()) > MAX_INSTRUCTION_CHARACTERS:
-        raise InvalidInput(
-            "invalid_request",
+        raise invalid(
             f"instructions have at most {MAX_INSTRUCTION_CHARACTERS:,} characters.",
         )
     return {"instructions": text}

@@ -9,12 +9,12 @@ import asyncio
 from bson import ObjectId
 from pymongo.errors import DuplicateKeyError
 
-from breeze.common.errors import Conflict, InvalidInput, TooLarge
+from breeze.common.errors import Conflict, TooLarge
 from breeze.common.history import byte_length
 from breeze.store.conversations import attachments, bodies, conversations
 from breeze.store.conversations.order import MILLISECOND, NEWEST_FIRST, anywhere, within
 from breeze.store.database import MESSAGE_ORDER, Database, Document
-from breeze.store.documents import ATTEMPTS, contended, digest, not_found, now, object_id
+from breeze.store.documents import ATTEMPTS, contended, digest, invalid, not_found, now, object_id
 from breeze.store.files import blobs
 from breeze.store.quota import Quota
 from breeze.v1 import store_pb2
@@ -94,11 +94,9 @@ async def append(
 ) -> Document:
     holder, images = conversation["_id"], list(request.images)
     if (role := request.role.strip().lower()) not in ROLES:
-        raise InvalidInput("invalid_request", f"role must be one of {', '.join(ROLES)}.")
+        raise invalid(f"role must be one of {', '.join(ROLES)}.")
     if not (request.HasField("content") or images or request.files):
-        raise InvalidInput(
-            "invalid_request", "content may be left out only beside an image or a file."
-        )
+        raise invalid("content may be left out only beside an image or a file.")
     body = {"content": [request.content], "reasoning": [request.reasoning], "images": images}
     user, files = conversation["user"], attachments.file_ids(request.files)
     what = [role, *(text for items in body.values() for text in items), *map(str, files)]

@@ -6,8 +6,8 @@ from datetime import datetime, timedelta
 
 from bson import ObjectId
 
-from breeze.common.errors import InvalidInput
 from breeze.store.database import Document
+from breeze.store.documents import invalid
 
 OLDEST_FIRST = [("createdAt", 1), ("_id", 1)]
 NEWEST_FIRST = [("createdAt", -1), ("_id", -1)]
@@ -61,9 +61,7 @@ def read_page_token(token: str) -> tuple[datetime, ObjectId, bool]:
         pinned, milliseconds, last_id = _TOKEN.unpack(base64.urlsafe_b64decode(token))
         return _EPOCH + milliseconds * MILLISECOND, ObjectId(last_id), pinned
     except (ValueError, OverflowError, struct.error):
-        raise InvalidInput(
-            "invalid_request", "The page token is not valid. Use the one from the last page."
-        ) from None
+        raise invalid("The page token is not valid. Use the one from the last page.") from None
 
 
 def read_place(token: str) -> Document:
@@ -72,4 +70,4 @@ def read_place(token: str) -> Document:
 
 def check_page_size(size: int) -> None:
     if size < 0:
-        raise InvalidInput("invalid_request", f"The page size is {size}. It cannot be negative.")
+        raise invalid(f"The page size is {size}. It cannot be negative.")

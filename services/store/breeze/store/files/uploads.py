@@ -9,10 +9,9 @@ from bson import ObjectId
 from google.protobuf.json_format import MessageToDict
 from pymongo.errors import PyMongoError
 
-from breeze.common.errors import InvalidInput
 from breeze.common.keys import TERMINAL_USER
 from breeze.store.database import Database, Document
-from breeze.store.documents import not_found, now, user_id
+from breeze.store.documents import invalid, not_found, now, user_id
 from breeze.store.files import blobs, files
 from breeze.store.quota import Quota
 from breeze.v1.files_pb2 import PutFileRequest
@@ -20,10 +19,6 @@ from breeze.v1.files_pb2 import PutFileRequest
 MAX_CHUNK_BYTES = 2**20
 MAX_NAME_CHARACTERS = 1000
 _PART = re.compile(r"[\w-]{1,100}", re.ASCII)
-
-
-def _invalid(message: str) -> InvalidInput:
-    return InvalidInput("invalid_request", message)
 
 
 async def put(
@@ -37,7 +32,7 @@ async def put(
         await upload.take(request)
         while not request.last:
             if (following := await anext(requests, None)) is None:
-                raise _invalid("The call ended before its last request.")
+                raise invalid("The call ended before its last request.")
             await upload.take(request := following)
         return await upload.finish()
     except BaseException:
@@ -49,7 +44,7 @@ async def put(
 async def _new(database: Database, user: ObjectId, request: PutFileRequest) -> Document:
     given = request.file
     if not 0 < len(given.name) <= MAX_NAME_CHARACTERS:
-        raise _invalid(f"A file's name has 1 to {MAX_NAME_CHARACTERS:,} characters.")
+        raise invalid(f"A file's name has 1 to {MAX_NAME_CHARACTERS:,} characters.")
     if str(user) != TERMINAL_USER and not await database.users.find_one(user, {"_id": 1}):
         raise not_found("user")
     file = {
@@ -79,7 +74,7 @@ class _Upload:
         if not (chunk or request.part):
             return
         if len(chunk) > MAX_CHUNK_BYTES or not _PART.fullmatch(part):
-            raise _invalid("A chunk has at most a megabyte, and a part with a plain name.")
+            raise invalid("A chunk has at most a megabyte, and a part with a plain name.")
         if part != self._part or len(self._chunks) == blobs.BATCH_CHUNKS:
             await self._flush()
         self._parts.setdefault(part, {"blob": f"{part} {ObjectId()}", "bytes": 0})
@@ -91,7 +86,7 @@ class _Upload:
         stored = self._database.files
         if "unfinished" in self._file:
             if "content" not in self._parts:
-                raise _invalid("A file needs the part `content`.")
+                raise invalid("A file needs the part `content`.")
             whole = {"parts": self._parts, "bytes": self._parts["content"]["bytes"]}
             still = self._query | {"unfinished": self._file["unfinished"]}
             await stored.update_one(still, {"$set": whole, "$unset": {"unfinished": ""}})

@@ -2,13 +2,12 @@
 
 from collections.abc import AsyncIterator
 
-from breeze.common.errors import InvalidInput
 from breeze.common.server import Context
 from breeze.store.conversations import bodies, conversations, erasure, listing, messages, versions
 from breeze.store.conversations.records import conversation_proto, message_proto
 from breeze.store.conversations.search import Search
 from breeze.store.database import Database
-from breeze.store.documents import not_found, object_id
+from breeze.store.documents import invalid, not_found, object_id
 from breeze.store.quota import Quota
 from breeze.v1 import store_pb2 as pb
 from breeze.v1.store_pb2_grpc import ConversationServiceServicer
@@ -94,7 +93,7 @@ class ConversationService(ConversationServiceServicer):
         self, requests: AsyncIterator[pb.AppendMessageRequest], context: Context
     ) -> pb.AppendMessageResponse:
         if (request := await anext(requests, None)) is None or request.more:
-            raise InvalidInput("invalid_request", "Send the whole message in one request.")
+            raise invalid("Send the whole message in one request.")
         with self._db.available():
             found = await versions.settled(self._db, request.user_id, request.conversation_id)
             message = await messages.append(self._db, self._quota, found, request)
@@ -106,7 +105,7 @@ class ConversationService(ConversationServiceServicer):
         with self._db.available():
             found = await conversations.get(self._db, request.user_id, request.conversation_id)
             if not request.from_id:
-                raise InvalidInput("invalid_request", "fromId must name the first message to go.")
+                raise invalid("fromId must name the first message to go.")
             count = await versions.remove(
                 self._db, found["_id"], object_id(request.from_id, "message")
             )

@@ -14,7 +14,7 @@ from breeze.common.limits import MAX_BODY_BYTES
 from breeze.store.conversations import attachments, bodies, conversations, messages, order, versions
 from breeze.store.conversations.records import DEFAULT_TITLE, fields
 from breeze.store.database import Database, Document
-from breeze.store.documents import ATTEMPTS, contended, not_found, object_id
+from breeze.store.documents import ATTEMPTS, contended, invalid, not_found, object_id
 from breeze.store.files import blobs
 from breeze.store.quota import Quota
 from breeze.store.turns import questions
@@ -142,7 +142,7 @@ class _Attempt:
 
     async def _question(self, asked: Asked, last: Document | None, position: int) -> Document:
         if not (asked.body["content"][0].strip() or asked.body["images"] or asked.files):
-            raise questions.invalid("message may be empty only beside an image or a file.")
+            raise invalid("message may be empty only beside an image or a file.")
         user = self.conversation["user"]
         question = messages.following(messages.new_message(self.holder, "user"), last)
         question |= await attachments.attach(

@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 from bson import ObjectId
 
-from breeze.common.errors import InvalidInput
 from breeze.store.conversations import attachments, bodies, messages, order, versions
 from breeze.store.database import Database, Document
+from breeze.store.documents import invalid
 from breeze.v1.turns_pb2 import BeginTurnRequest
 
 WHOLE = {"reasoning": 0}
@@ -34,10 +34,6 @@ class Version:
     fork: Document | None
     parent: Document | None = None
     switches: Document = field(default_factory=dict)
-
-
-def invalid(message: str) -> InvalidInput:
-    return InvalidInput("invalid_request", message)
 
 
 async def shown_parent(database: Database, holder: ObjectId, message: Document) -> Document | None:

@@ -16,12 +16,12 @@ from bson import ObjectId
 from google.protobuf.json_format import MessageToDict
 from pymongo.errors import DuplicateKeyError
 
-from breeze.common.errors import InvalidInput, NotFound
+from breeze.common.errors import NotFound
 from breeze.store.conversations import messages, versions
 from breeze.store.conversations.order import anywhere, later
 from breeze.store.conversations.records import DONE_KEYS, done_fields
 from breeze.store.database import Database, Document
-from breeze.store.documents import object_id
+from breeze.store.documents import invalid, object_id
 from breeze.v1.chat_pb2 import Warning
 from breeze.v1.turns_pb2 import SaveReplyRequest, SaveReplyResponse
 
@@ -125,7 +125,7 @@ class Replies:
             {**query, "$expr": {"$and": no_gap}}, [{"$set": changes}], STATE, return_document=True
         )
         if reply is None and no_gap and await self._stored.find_one(query, {"_id": 1}):
-            raise InvalidInput("invalid_request", "An offset is outside the text that is saved.")
+            raise invalid("An offset is outside the text that is saved.")
         return reply
 
     async def _revive(self, holder: ObjectId, reply: Document) -> None:
