@@ -158,7 +158,7 @@ services:
     stop_grace_period: 10s
     environment:
       BREEZE_URL: http://gateway:8000
-      BREEZE_API_KEY: ${API_KEY:-}
+      BREEZE_API_KEY: ${BREEZE_API_KEY:-${API_KEY:-}}
       NEXTAUTH_URL: ${NEXTAUTH_URL:-http://127.0.0.1:3000}
       NEXTAUTH_SECRET:
       SIGNUP:
