@@ -68,8 +68,9 @@ async def test_a_store_that_wakes_with_an_old_plan_undoes_nothing(rpc, uri, repl
     assert await rpc.contents() == NEW
 
 
-async def test_deleting_a_message_deletes_its_versions(rpc, database, replies):
-    assert (await rpc.call("DeleteMessages", from_id=replies[1])).deleted_count == 6
+@pytest.mark.parametrize("named", [0, 1], ids=["the hidden one", "the shown one"])
+async def test_deleting_a_message_deletes_its_versions(rpc, database, replies, named):
+    assert (await rpc.call("DeleteMessages", from_id=replies[named])).deleted_count == 6
     assert await rpc.contents() == ["q1"]
     assert not database.chatmessages.find_one({"hiddenIn": ObjectId(rpc.ids["conversation_id"])})
 
