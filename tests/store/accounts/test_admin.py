@@ -44,7 +44,7 @@ async def test_admins_cannot_leave_the_company_without_one(company):
     for change in ({"role": "user", "name": "Gone"}, {"disabled": True}):
         assert await company.refused(f"PATCH {path}", change, user=first["id"]) == LAST_ADMIN
     assert await company.refused(f"DELETE {path}", user=first["id"]) == LAST_ADMIN
-    assert (await company.json("GET /users/me", user=first["id"]))["name"] == first["name"]
+    assert await company.json("GET /users/me", user=first["id"]) == first
 
     for _ in range(5):
         for each in (first, second):

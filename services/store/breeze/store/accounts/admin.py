@@ -62,18 +62,21 @@ class Administration:
         return await self.apply(user, changes, request.actor)
 
     async def apply(self, user: Document, changes: Document, actor: pb.Actor) -> Document:
-        """Changes first and counts then, so that two admins cannot remove each other.
-
-        Whoever holds the service key can always name a new admin, and so may leave none.
-        """
-        changed = await self._users.change(user, changes)
-        guarded = actor.user_id.strip() and user.get("role") == "admin"
-        if guarded and not await self._collection.find_one(_WORKING_ADMIN):
+        """Whoever holds the service key can always name a new admin, and so may leave none."""
+        if not (actor.user_id.strip() and _works_as_admin(user)) or _works_as_admin(user | changes):
+            return await self._users.change(user, changes)
+        others = _WORKING_ADMIN | {"_id": {"$ne": user["_id"]}}
+        if await self._collection.find_one(others):
+            changed = await self._users.change(user, changes)
+            # Two admins may be removing each other at once.
+            if await self._collection.find_one(others):
+                return changed
             await self._users.change(user, {field: user.get(field) for field in changes})
-            raise Conflict(
-                "last_admin", "This is the last administrator. Make someone else one first."
-            )
-        return changed
+        raise Conflict("last_admin", "This is the last administrator. Make someone else one first.")
+
+
+def _works_as_admin(user: Document) -> bool:
+    return user.get("role") == "admin" and not user.get("disabled")
 
 
 def _changes(request: pb.ChangeUserRequest) -> Document:
