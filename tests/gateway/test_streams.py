@@ -131,7 +131,7 @@ async def test_a_hang_up_in_the_queue_gives_up_the_place(client, ollama, rpc):
 
 async def test_a_hang_up_during_acquire_closes_that_call(client, ollama, rpc):
     gate = ollama.hold(kind="acquire")
-    async with client.stream():
+    async with client.stream("Any news today?"):
         await gate.reached()
     await eventually(lambda: ollama.seen("acquire")[0].hung_up)
     await eventually(lambda: rpc.has_load(0))
@@ -142,7 +142,7 @@ async def test_a_hang_up_during_a_search_closes_that_call(stack, ollama, searxng
     client = await stack.breeze(ollama, max_concurrent_turns=1, **searxng.settings)
     searxng.fault = hang
     ollama.script("acquire", tool_calls=[("web_search", {"query": "weather"})])
-    async with client.stream():
+    async with client.stream("Any news today?"):
         (visit,) = await eventually(lambda: searxng.visits)
     # Sooner than the search's own deadline would close it.
     await eventually(lambda: not visit.open, 4)

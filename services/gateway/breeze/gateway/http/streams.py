@@ -64,7 +64,8 @@ class EventStream(Response):
                 await self._begin(send)
             beating = asyncio.create_task(self._beat(send))
             try:
-                last = await self._relay(send)
+                # In a task of its own, since every wake-up resumes all the coroutines of its task.
+                last = await asyncio.create_task(self._relay(send))
             except asyncio.CancelledError:
                 # Either the client has gone, or the gateway stops and its grace period is over.
                 with suppress(TimeoutError):
