@@ -41,9 +41,9 @@ class CompletionRequest(Question):
             "text",
         )
 
-    def events(self, call: Call) -> AsyncGenerator[Event]:
+    async def events(self, call: Call) -> AsyncGenerator[Event]:
         key = chat_key(call, [*(self.history or ()), HistoryMessage("user", self.message)])
-        turn = self.turn(call) | {"history": for_the_model(self.history)}
+        turn = self.turn(call) | {"history": await for_the_model(self.history)}
         need = self.need(key, cached=any(each.role != "system" for each in self.history or ()))
         return failover.stream(call.to.replicas, need, call.held, completion=turn)
 
@@ -67,14 +67,15 @@ class Model(Record):
 @routes.add("POST /completion", Access.KEY, rate="completion", headers=[SESSION_ID], refusals=[404])
 async def complete(call: Call, body: CompletionRequest) -> Annotated[EventStream, EVENTS]:
     """Stream the reply to a message"""
-    return EventStream(body.events(call), WithFooter(Ndjson()) if body.has_footer else Ndjson())
+    events = await body.events(call)
+    return EventStream(events, WithFooter(Ndjson()) if body.has_footer else Ndjson())
 
 
 @routes.add("POST /summarize", Access.KEY, rate="summarize", headers=[SESSION_ID])
 async def summarize(call: Call, body: SummarizeRequest) -> Annotated[Later, Answer(Title)]:
     """Make a title for a history"""
     asked = pb.SummarizeRequest(
-        history=for_the_model(body.history),
+        history=await for_the_model(body.history),
         user_id=call.user_id,
         session_id=call.header(SESSION_ID),
     )

@@ -1,5 +1,6 @@
 """The fields of a turn, stored or not, and the replica that they need."""
 
+import asyncio
 from collections.abc import Iterable
 from itertools import dropwhile, takewhile
 from typing import Annotated, Any
@@ -16,6 +17,9 @@ from breeze.gateway.http.operations import Call, doc
 from breeze.gateway.replicas.routing import Need, conversation_key
 from breeze.gateway.routes import footer
 from breeze.v1 import chat_pb2
+
+# To measure a longer history would hold up every stream.
+THREAD_CHARACTERS = 1_000_000
 
 Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Images = Annotated[list[str], doc("Bare base64, data URLs or http(s) URLs.", maxItems=MAX_IMAGES)]
@@ -84,11 +88,18 @@ def _role(message: HistoryMessage) -> str:
     return (message.role or "").strip().lower()
 
 
-def for_the_model(history: list[HistoryMessage] | None) -> list[chat_pb2.HistoryMessage]:
+async def for_the_model(history: list[HistoryMessage] | None) -> list[chat_pb2.HistoryMessage]:
     """Without footers, and cut to what a window can use."""
-    texts, sources = [], []
     # One message past the limit is enough for the orchestrator to refuse it.
-    for each in (history or [])[: MAX_HISTORY_MESSAGES + 1]:
+    history = (history or [])[: MAX_HISTORY_MESSAGES + 1]
+    if sum(len(each.content or "") for each in history) > THREAD_CHARACTERS:
+        return await asyncio.to_thread(_cut, history)
+    return _cut(history)
+
+
+def _cut(history: list[HistoryMessage]) -> list[chat_pb2.HistoryMessage]:
+    texts, sources = [], []
+    for each in history:
         text = each.content or ""
         text, listed = footer.take_off(text) if _role(each) == "assistant" else (text, [])
         given = [chat_pb2.Source(title=s.title or "", url=s.url or "") for s in each.sources or ()]

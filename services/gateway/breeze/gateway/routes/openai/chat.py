@@ -89,7 +89,7 @@ async def create_chat_completion(
     """Answer messages, as OpenAI's API does"""
     if body.model.strip().lower() == WHOLE_TURN:
         turn = _whole_turn(body, document)
-        events, has_footer = turn.events(call), turn.has_footer
+        events, has_footer = await turn.events(call), turn.has_footer
     else:
         key = chat_key(call, (HistoryMessage(each.role, each.text) for each in body.messages))
         cached = any(each.role == "assistant" for each in body.messages)
