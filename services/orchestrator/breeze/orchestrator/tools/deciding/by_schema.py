@@ -95,16 +95,17 @@ def _instruction(offer: Offer) -> str:
         # Named last, a tool loses to "knowledge" and to the web.
         kinds = list(dict.fromkeys([*(tool.name for tool in offer.tools), *kinds]))
     names = ", ".join(f'"{kind}"' for kind in kinds)
-    *others, last = [*GIVEN, *(each[-1] for each, _ in sources)]
-    data = ", ".join(f'"{name}"' for name in others)
+    # Naming the web here too would make a small model search instead of drawing.
+    data = "given, known or live" if offer.search else "given or known"
+    data += "".join(f', or "{each[0]}"' for each, _ in sources if each[0] not in LIVE)
     sentences = {
         "The tools know the user's own data.": offer.tools,
         f'Do not answer yet. {question} Reply as {{"kind": ...}} with one of: {names}.': True,
-        f'For a chart, add its "data": {data} or "{last}".': offer.widget and sources,
         'Add "read": whether the answer needs the linked page.': offer.urls,
         'For the web, add a "query" of keywords.': offer.search,
         'For a linked page, add the number of the "page".': offer.links,
         'For a tool, add its "arguments".': offer.tools,
+        f'For a chart or table, add whether its "data" is {data}.': offer.widget and sources,
     }
     return "\n".join([*lines, " ".join(sentence for sentence, due in sentences.items() if due)])
 
