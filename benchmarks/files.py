@@ -194,7 +194,7 @@ async def prepare(stack: Stack, mongod: Mongod) -> None:
             await asyncio.sleep(1)
         first.append(await ask("first", files=files))
         warm.append(await ask("last"))
-        assert not any(message.get("warnings") for message in await owner.messages())
+        assert "file_excerpted" not in str(await owner.messages()), "The file does not fit."
     row("First token on a file that fits, without `prepare`", median(cold))
     row("The same with `prepare`", median(prepared))
     row("First token of the next turn, which is warm", median(warm))

@@ -66,6 +66,14 @@ def test_embeddings_find_what_shares_no_word():
     assert ranked(scores, np.array([0.1, 0.1, 0.2, 0.9, 0.1], np.float32))[0] == 3
 
 
+def test_the_closest_in_meaning_is_not_outscored_by_passages_that_share_a_rare_word():
+    texts = ["Zebra crossing."] * 5 + ["Nothing."] * 200 + ["A striped horse."]
+    similarity = np.linspace(0, 0.5, len(texts), dtype=np.float32)
+    similarity[-1] = 0.9
+    best = ranked(Index.of(texts).match("zebra")[0], similarity)[:2].tolist()
+    assert {texts[number] for number in best} == {"Zebra crossing.", "A striped horse."}
+
+
 @given(st.lists(st.text(max_size=300), max_size=5), st.text(), st.integers(4, 200))
 def test_passages_hold_all_of_the_text_and_survive_storage(texts, question, size):
     index = Index.of(texts, size)

@@ -36,7 +36,7 @@ def whole_files(
 
 def match(files: Sequence[Held], question: str) -> tuple[Scores, bool]:
     """The score of every passage of `files` in turn, and whether any bears on `question`."""
-    matches = [held.index.match(question) for held in files]
+    matches = [held.match(question) for held in files]
     return np.concatenate([scores for scores, _ in matches]), any(b.any() for _, b in matches)
 
 

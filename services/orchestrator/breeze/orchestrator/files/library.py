@@ -2,14 +2,17 @@
 
 import asyncio
 import base64
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any
 from weakref import WeakValueDictionary
 
 import grpc
 import msgspec
+import numpy as np
 from cachetools import TTLCache
+from numpy.typing import NDArray
 
 from breeze.common.channels import call_options
 from breeze.common.errors import NotFound, calling
@@ -18,7 +21,7 @@ from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.files.parts import PICTURE, PREVIEW, TEXT, Text
 from breeze.orchestrator.media.document import Document
 from breeze.orchestrator.media.pictures import PREFIX
-from breeze.orchestrator.prompts.passages import Index, Vectors
+from breeze.orchestrator.prompts.passages import Index, Scores, Vectors
 from breeze.v1 import files_pb2 as pb
 from breeze.v1.files_pb2_grpc import FileServiceStub
 
@@ -44,9 +47,14 @@ class Held:
     parts: dict[str, list[bytes]] = field(default_factory=dict)
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    @property
+    @cached_property
     def characters(self) -> int:
         return sum(len(section.text) for section in self.document.sections)
+
+    @cached_property
+    def match(self) -> Callable[[str], tuple[Scores, NDArray[np.bool_]]]:
+        """Each question comes back in the next turn, as the one before."""
+        return lru_cache(3)(self.index.match)
 
     def page(self, place: int) -> Page:
         section = self.document.sections[place]

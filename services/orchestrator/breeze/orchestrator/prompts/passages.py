@@ -66,19 +66,28 @@ class Index:
         asked = np.array(Terms().asked(question), np.uint32)
         scores, weights, rare = np.zeros((3, len(self)))
         lengths = self.rows[:, 3]
-        wanted = np.zeros(2 ** (32 - ENDING_BITS), bool)
-        wanted[asked >> ENDING_BITS] = True
-        places = np.flatnonzero(wanted[self.terms >> ENDING_BITS])
+        # A first sieve, by each term's upper half, which is read in place.
+        wanted = np.zeros(2**16, bool)
+        wanted[asked >> 16] = True
+        places = np.flatnonzero(wanted[self.terms.view("<u2")[1::2]])
         if not places.size:
             return scores, scores > 0
-        found = self.terms[places]
         owners = np.searchsorted(np.cumsum(lengths, dtype=np.int64), places, "right")
+        order = np.argsort(self.terms[places], kind="stable")
+        found, owners = self.terms[places[order]].astype(np.int64), owners[order]
         damping = 1.2 * (0.5 + 0.5 * lengths / lengths.mean())
         whole = 0.0
-        for term in asked:
-            kin = found >> ENDING_BITS == term >> ENDING_BITS
-            for hits, share in ((kin, KIN_WEIGHT), (found == term, 1 - KIN_WEIGHT)):
-                having, times = np.unique(owners[hits], return_counts=True)
+        for term in asked.tolist():
+            kin = term >> ENDING_BITS << ENDING_BITS
+            first, end, same, after = found.searchsorted(
+                (kin, kin + 2**ENDING_BITS, term, term + 1)
+            )
+            for hits, share in (
+                (owners[first:end], KIN_WEIGHT),
+                (owners[same:after], 1 - KIN_WEIGHT),
+            ):
+                counts = np.bincount(hits)
+                times = counts[having := np.flatnonzero(counts > 0)]
                 weight = share * np.log(1 + (len(self) + 1) / (max(len(having), 1) + 0.5))
                 scores[having] += weight * times * 2.2 / (times + damping[having])
                 weights[having] += weight
