@@ -165,3 +165,14 @@ async def test_a_file_is_embedded_once_for_all_replicas(stack, uri):
     await owner.ask("She said so?", file_id, history=history)
     assert [call.body["input"] for call in ollama.seen("embed")[calls:]] == [["She said so?"]]
     assert all("so, she said" in call.prompt for call in ollama.seen("answer"))
+
+
+@pytest.mark.parametrize("field", ["message", "system"])
+async def test_a_whole_file_gives_way_to_long_words_of_the_user(owner, ollama, field):
+    await owner.new_conversation()
+    file_id = await owner.upload("a.txt", f"The code is 4711.\n{FILLER * 3}")
+    assert (await owner.chat("What is the code?", files=[file_id])).warnings == []
+    fields = {"message": "What is the code?", "system": ""}
+    fields[field] += " word" * 2600
+    assert "file_excerpted" in (await owner.chat(**fields)).warnings
+    assert "4711" in ollama.seen("answer")[-1].prompt

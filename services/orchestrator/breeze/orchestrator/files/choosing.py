@@ -11,16 +11,23 @@ from breeze.orchestrator.prompts.passages import Scores, Vectors, ranked
 from breeze.v1.chat_pb2 import Source
 
 WHOLE_SHARE = 0.45
+# For the template, notes and the shortest reply.
+RESERVED_TOKENS = 700
 # More than the evidence of any window holds.
 MAX_EXCERPTS = 60
 # "And what does it cost?" is about what was asked before.
 PREVIOUS_WEIGHT = 0.3
 
 
+def room_beside(question: str, window: int, count: Callable[[str], int]) -> int:
+    return window - RESERVED_TOKENS - count(question[: 8 * window])
+
+
 def whole_files(
-    files: Sequence[Held], tokens: int, count: Callable[[str], int]
+    files: Sequence[Held], question: str, window: int, count: Callable[[str], int]
 ) -> tuple[list[Held], str, list[Source]]:
-    """Those that fit in `tokens` together, the newest being tried first, and their block."""
+    """Those that fit their share together, the newest being tried first, and their block."""
+    tokens = min(int(window * WHOLE_SHARE), room_beside(question, window, count))
     whole, block, sources = list[Held](), "", list[Source]()
     for held in reversed(files):
         if held.characters + len(block) <= 8 * tokens:

@@ -10,7 +10,7 @@ from breeze.common.errors import InvalidInput, NotFound, TooLarge
 from breeze.common.workers.child import JobFailed
 from breeze.common.workers.pool import WorkerPool
 from breeze.orchestrator.chat.reply import Reply
-from breeze.orchestrator.files.choosing import WHOLE_SHARE, whole_files
+from breeze.orchestrator.files.choosing import whole_files
 from breeze.orchestrator.files.embeddings import Embed, Embeddings
 from breeze.orchestrator.files.library import Held, Library
 from breeze.orchestrator.files.parts import CONTENT
@@ -93,12 +93,15 @@ class Files:
                 attached.new |= file_id in new
         return attached
 
-    async def opening(self, attached: Attached, window: int, count: Callable[[str], int]) -> str:
+    async def opening(
+        self, attached: Attached, question: str, window: int, count: Callable[[str], int]
+    ) -> str:
         """What `show` will open the prompt with."""
         if not attached.documents:
             return ""
-        tokens = int(window * WHOLE_SHARE)
-        return (await asyncio.to_thread(whole_files, attached.documents, tokens, count))[1]
+        return (await asyncio.to_thread(whole_files, attached.documents, question, window, count))[
+            1
+        ]
 
     async def show(
         self, attached: Attached, reader: Reader, question: str, previous: str, reply: Reply

@@ -8,6 +8,7 @@ from breeze.common.limits import MAX_IMAGES
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.chat.reply import Reply
 from breeze.orchestrator.files import choosing, reading
+from breeze.orchestrator.files.choosing import RESERVED_TOKENS
 from breeze.orchestrator.files.embeddings import Embeddings
 from breeze.orchestrator.files.library import Held
 from breeze.orchestrator.files.parts import ranges
@@ -18,8 +19,6 @@ from breeze.orchestrator.prompts.markers import inert
 from breeze.orchestrator.prompts.terms import Terms
 from breeze.v1.chat_pb2 import Progress, Source
 
-# For the instructions and the shortest reply.
-RESERVED_TOKENS = 700
 WINDOW_HINT = "A larger window (OLLAMA_CONTEXT_LENGTH) or MAX_READING_STEPS reads more."
 
 
@@ -60,14 +59,10 @@ class Showing:
     async def show(self, files: Sequence[Held], new: bool) -> Shown:
         """`new` says that the question brings one of the files."""
         window, count, shown = self.reader.window, self.reader.count, self.shown
-        room = (
-            window - RESERVED_TOKENS - await asyncio.to_thread(count, self.question[: 8 * window])
-        )
-        tokens = min(int(window * choosing.WHOLE_SHARE), room)
         whole, shown.opening, shown.sources = await asyncio.to_thread(
-            choosing.whole_files, files, tokens, count
+            choosing.whole_files, files, self.question, window, count
         )
-        room -= count(shown.opening)
+        room = choosing.room_beside(self.question, window, count) - count(shown.opening)
         large = [held for held in files if held not in whole and len(held.index)]
         if any(use.name == "query_table" and use.ok for use in self.reply.done.tools):
             large = [held for held in large if not held.document.tables]

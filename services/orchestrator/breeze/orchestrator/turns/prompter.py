@@ -72,9 +72,14 @@ class Prompter:
     async def draft(self, plan: Plan, window: Window, pages: Sequence[Page] = ()) -> Prompt:
         """A prompt that begins as the answer's will. It calls no model."""
         messages = await self.messages(plan.choice.model, window)
-        room = room_for_files(messages, window)
-        opening = await self.shared.files.opening(self.attached, room, window.counter.count)
+        room, count = self.room_for_files(plan.choice.model, window, messages), window.counter.count
+        opening = await self.shared.files.opening(self.attached, self.question.text, room, count)
         return await self.prompt(plan, window, messages, Material(opening, pages=pages))
+
+    def room_for_files(self, model: Model, window: Window, messages: Sequence[Message]) -> int:
+        system = system_prompt(self.question, model, self.shared.settings.system_prompt)
+        images = sum(image_tokens(url) for message in messages for url in message.images)
+        return window.tokens - images - window.counter.count_up_to(system, window.tokens)
 
     async def messages(self, model: Model, window: Window, *, warn: bool = False) -> list[Message]:
         """The history and the question, with their images as `model` is sent them."""
@@ -112,7 +117,3 @@ class Prompter:
         size = messages[-1].offset + len(question.text) + len(system) + len(material.opening)
         slow = material.pages or material.excerpts or size > THREAD_CHARACTERS
         return await asyncio.to_thread(build) if slow else build()
-
-
-def room_for_files(messages: Sequence[Message], window: Window) -> int:
-    return window.tokens - sum(image_tokens(url) for message in messages for url in message.images)

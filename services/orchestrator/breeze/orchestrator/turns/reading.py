@@ -7,7 +7,7 @@ from breeze.orchestrator.chat.message import Message
 from breeze.orchestrator.files.files import Reader, Shown
 from breeze.orchestrator.prompts.building import as_json
 from breeze.orchestrator.servers.protocol import Model, Window
-from breeze.orchestrator.turns.prompter import Prompter, room_for_files
+from breeze.orchestrator.turns.prompter import Prompter
 
 
 async def show_files(
@@ -27,7 +27,7 @@ async def show_files(
     if turn.catalog.embedder:
         # The turn may wait for a file's vectors, which are made in a slot of their own.
         turn.place.free_slot()
-    room, sees = room_for_files(messages, window), "vision" in model.capabilities
+    room, sees = prompter.room_for_files(model, window, messages), "vision" in model.capabilities
     previous = next((m.content for m in reversed(messages[:-1]) if m.role == "user"), "")
     reader = Reader(room, window.counter.count, sees, ask)
     return await prompter.shared.files.show(
