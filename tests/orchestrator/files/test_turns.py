@@ -176,3 +176,15 @@ async def test_a_whole_file_gives_way_to_long_words_of_the_user(owner, ollama, f
     fields[field] += " word" * 2600
     assert "file_excerpted" in (await owner.chat(**fields)).warnings
     assert "4711" in ollama.seen("answer")[-1].prompt
+
+
+@pytest.mark.parametrize("words", [3300, 3700, 3990])
+async def test_instructions_that_leave_a_file_no_room_are_never_a_crash(owner, words):
+    await owner.new_conversation()
+    file_id = await owner.upload("a.pdf", manual(20))
+    reply = await owner.chat("Summarise this.", files=[file_id], system="word " * words)
+    assert (
+        reply.warnings
+        if reply.events[-1]["type"] == "done"
+        else reply.error["code"] == "context_overflow"
+    )

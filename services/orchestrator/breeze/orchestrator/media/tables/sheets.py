@@ -41,7 +41,7 @@ def read_workbook(data: bytes, media_type: str) -> tuple[Document, bytes]:
 
 
 def read_separated(text: str) -> tuple[Document, bytes]:
-    csv.field_size_limit(len(text) + 1)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text) + 1))
     if hint := _EXCEL_HINT.match(text):
         separator, text = hint[1], text[hint.end() :]
     else:
