@@ -19,6 +19,8 @@ const config: NextConfig = {
   agentRules: false,
   experimental: { agentUpgrade: false },
   output: process.env.STANDALONE ? "standalone" : undefined,
+  // `npm run types` checks them, and the tests' too.
+  typescript: { ignoreBuildErrors: true },
   poweredByHeader: false,
   images: { unoptimized: true },
   headers: async () => [

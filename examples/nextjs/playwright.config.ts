@@ -12,6 +12,13 @@ function findChromium(): string {
   return found;
 }
 
+// Each worker has a backend of its own, since its tests script the model and kill services.
+const WORKERS = [0, 1];
+// The address bar's pages would take more CPU than ours. This replaces Playwright's own list.
+const UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,HttpsUpgrades,PaintHolding";
+// breeze.test is a name for the site that browsers do not trust as they do loopback.
+const HOSTS = "MAP breeze.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1";
+
 export default defineConfig({
   testDir: "e2e",
   projects: [
@@ -19,27 +26,32 @@ export default defineConfig({
     { name: "measure", testMatch: "measure.ts" },
     { name: "screenshot", testMatch: "screenshot.ts" },
   ],
-  // The tests share one scripted model.
-  workers: 1,
+  workers: WORKERS.length,
   forbidOnly: true,
   reporter: "list",
   timeout: 90_000,
-  expect: { timeout: Number(process.env.T || 20_000) },
+  expect: { timeout: 20_000 },
   use: {
     launchOptions: {
       executablePath: process.env.CHROMIUM || findChromium(),
-      // A name for the site that browsers do not trust as they do loopback.
-      args: ["--no-proxy-server", "--host-resolver-rules=MAP breeze.test 127.0.0.1"],
+      args: [
+        "--no-proxy-server",
+        "--disable-gpu",
+        `--disable-features=${UNUSED}`,
+        `--host-resolver-rules=${HOSTS}`,
+      ],
     },
     screenshot: "only-on-failure",
-    actionTimeout: Number(process.env.T || 20_000),
+    actionTimeout: 20_000,
   },
-  webServer: {
+  webServer: WORKERS.map((worker) => ({
     command: "exec .venv/bin/python -m examples.nextjs.e2e.backend",
     cwd: "../..",
     // Playwright puts the named groups in the environment, in upper case.
-    wait: { stdout: /site (?<site_url>\S+) control (?<control_url>\S+) ready/ },
+    wait: {
+      stdout: RegExp(`site (?<site_${worker}>\\S+) control (?<control_${worker}>\\S+) ready`),
+    },
     timeout: 300_000,
     gracefulShutdown: { signal: "SIGTERM", timeout: 10_000 },
-  },
+  })),
 });

@@ -25,6 +25,7 @@ test("a visitor signs up, logs out and logs in again", async ({ page }) => {
   await fillLogin(page, { email: "VISITOR@example.com", password: "not the password" });
   const problem = page.locator("form").getByRole("alert");
   await expect(problem).toContainText(/password/i);
+  await expect(page.getByLabel("Password")).toBeFocused();
   await page.getByLabel("Password").fill("long enough");
 
   await page.context().setOffline(true);

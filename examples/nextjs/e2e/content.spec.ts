@@ -1,4 +1,5 @@
 import { api, control, DEFAULT_REPLY, expect, fillLogin, script, test } from "./fixtures";
+import { file } from "./samples";
 
 test.use({ timezoneId: "Asia/Tokyo" });
 
@@ -128,6 +129,22 @@ test("advice for an operator is shown only to an administrator", async ({ chat, 
   await api("PATCH", `/admin/users/${user.id}`, undefined, { role: "admin" });
   await page.reload();
   await expect(chat.reply.getByRole("note")).toHaveText(`${message} ${hint.replaceAll("`", "")}`);
+});
+
+test("refusals are worded for the person chatting", async ({ chat, page, user }) => {
+  const apiWords = /base64|data URL|\bid\b|\w_\w|`/;
+  await page.locator("[type=file]").setInputFiles(file("photo.png", "\0\0 not a picture"));
+  await expect(chat.toast).toContainText("photo.png");
+  await expect(chat.toast).not.toContainText(apiWords);
+
+  await chat.ask("Hello");
+  await api("PATCH", `/admin/users/${user.id}`, undefined, { tokensPerDay: 1 });
+  await expect(async () => {
+    await chat.send("One more");
+    await expect(chat.toast).toContainText(/tokens|limit/, { timeout: 2000 });
+  }).toPass();
+  await expect(chat.toast).not.toContainText(apiWords);
+  await expect(chat.input).toHaveValue("One more");
 });
 
 test("Copy works on plain HTTP", async ({ chat, page, user, allowed, baseURL }) => {

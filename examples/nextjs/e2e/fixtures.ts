@@ -6,10 +6,13 @@ export { expect };
 export const DEFAULT_REPLY = "The capital of France is Paris.";
 export const DEFAULT_TITLE = "Capital of France";
 
+/** An address of this worker's backend. */
+const address = (of: string) => process.env[`${of}_${process.env.TEST_PARALLEL_INDEX}`];
+
 /** Calls a method of `Control` in backend.py. */
 export async function control(name: string, keywords: object = {}) {
   const body = JSON.stringify(keywords);
-  const answer = await fetch(`${process.env.CONTROL_URL}/${name}`, { method: "POST", body });
+  const answer = await fetch(`${address("CONTROL")}/${name}`, { method: "POST", body });
   expect(answer.status).toBe(200);
   return answer.json();
 }
@@ -122,7 +125,7 @@ interface Fixtures {
 }
 
 export const test = base.extend<Fixtures>({
-  baseURL: ({}, provide) => provide(process.env.SITE_URL),
+  baseURL: ({}, provide) => provide(address("SITE")),
 
   // In every test, no page may throw, nor even try to load anything from another host.
   allowed: [

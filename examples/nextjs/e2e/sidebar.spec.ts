@@ -1,4 +1,5 @@
 import { control, expect, test } from "./fixtures";
+import { fenced, WIDGETS } from "./samples";
 
 const numbered = (name: string, count: number) =>
   Array.from({ length: count }, (_, index) => `${name} ${index}`);
@@ -129,6 +130,22 @@ test("Enter opens the first hit on its word, also a second time", async ({ chat,
     await chat.button("Go to the end").click();
     await expect(page.getByText("Later 99")).toBeInViewport();
   }
+});
+
+test("a hit's address lands below a chart that is drawn late, and lets the user scroll on", async ({
+  chat,
+  page,
+  user,
+}) => {
+  const reply = `${fenced(...WIDGETS)}\n\nThe needle.${"\n\nFiller.".repeat(30)}`;
+  const id = await user.seed("Charts", ...numbered("Early", 21), reply, ...numbered("Later", 60));
+  const [hit] = (await user.api("GET", "/conversations/search?q=needle")).messages;
+  await chat.open(`/chat/${id}?message=${hit.messageId}&q=needle`);
+  await expect(page.locator(".recharts-sector").first()).toBeAttached();
+  await expect(page.getByText("The needle.")).toBeInViewport();
+  await page.locator(".thread").hover();
+  await page.mouse.wheel(0, 3000);
+  await expect(page.getByText("The needle.")).not.toBeInViewport();
 });
 
 test("an unknown address has a page with a way back", async ({ chat, page }) => {

@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
 import Provider from "oidc-provider";
 
-import { chatOn, control, expect, newAccount, newPerson, test } from "./fixtures";
+import { api, chatOn, control, expect, newAccount, newPerson, test } from "./fixtures";
 
 test("beyond loopback, only the first account may sign up", async ({ page, request, allowed }) => {
   const site = await control("site", { empty: true, NEXTAUTH_URL: "http://breeze.test" });
@@ -108,6 +108,14 @@ test.describe("single sign-on", () => {
     await expect(page.locator("main").getByRole("alert")).toContainText("no verified email");
     await signOn(page, "outsider@example.net");
     await expect(page.locator("main").getByRole("alert")).toContainText("Sign-up is closed");
+  });
+
+  test("lets in someone of another domain whom an administrator has added", async ({ page }) => {
+    await api("POST", "/admin/users", undefined, { name: "Guest", email: "guest@example.net" });
+    await signOn(page, "guest@example.net");
+    await chatOn(page).account("Settings");
+    await page.getByRole("tab", { name: "Password" }).click();
+    await expect(page.getByText("You log in with single sign-on")).toBeVisible();
   });
 
   test("links an existing account only with its password", async ({ page }) => {

@@ -1,10 +1,5 @@
 import { Store } from "./store";
 
-export interface Target {
-  messageId: string;
-  words: string;
-}
-
 /** Counts the search hits that were opened, so that the same one lands a second time. */
 export const hitsOpened = new Store(0);
 

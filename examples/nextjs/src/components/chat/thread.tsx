@@ -1,10 +1,10 @@
 import { useMutation } from "@tanstack/react-query";
 import { ArrowDown } from "lucide-react";
-import { useEffect, useRef, useState } from "react";
-import { Virtualizer, type VirtualizerHandle } from "virtua";
+import { useEffect, useState } from "react";
+import { Virtualizer } from "virtua";
 
 import { useLanding } from "@/hooks/use-landing";
-import { useStickToBottom } from "@/hooks/use-stick-to-bottom";
+import { useScrollPlace } from "@/hooks/use-scroll-place";
 import { loadOlder, type Line } from "@/lib/chat/messages";
 import { focusComposer } from "@/lib/focus";
 import { notify } from "@/lib/toast";
@@ -18,12 +18,11 @@ const NEAR_PX = 1200;
 
 export function Thread({ id, line, busy }: { id: string; line: Line; busy: boolean }) {
   const { messages, start } = line;
-  const list = useRef<VirtualizerHandle>(null);
   const older = useMutation({ mutationFn: () => loadOlder(id), onError: (error) => notify(error) });
-  const { viewport, away, toEnd, letGo } = useStickToBottom((top) => {
+  const { viewport, away, toEnd, hold } = useScrollPlace((top) => {
     if (top < NEAR_PX && line.older && !older.isPending && !older.isError) older.mutate();
   });
-  useLanding(id, messages, list, viewport, letGo);
+  const landed = useLanding(id, messages, hold);
 
   const sending = busy && !messages.at(-1)!.id;
   useEffect(() => {
@@ -43,9 +42,9 @@ export function Thread({ id, line, busy }: { id: string; line: Line; busy: boole
           {line.older && <button onClick={() => older.mutate()}>Earlier messages</button>}
         </header>
         <Virtualizer
-          ref={list}
           scrollRef={viewport}
           data={messages}
+          keepMounted={landed}
           shift={seen.shift}
           startMargin={HEADER_PX}
           bufferSize={NEAR_PX}
