@@ -13,7 +13,7 @@ function findChromium(): string {
 }
 
 // Each worker has a backend of its own, since its tests script the model and kill services.
-const WORKERS = [0, 1];
+const WORKERS = [...Array(Number(process.env.WORKERS || 2)).keys()];
 // The address bar's pages would take more CPU than ours. This replaces Playwright's own list.
 const UNUSED = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,HttpsUpgrades,PaintHolding";
 // breeze.test is a name for the site that browsers do not trust as they do loopback.
@@ -41,6 +41,7 @@ export default defineConfig({
         `--host-resolver-rules=${HOSTS}`,
       ],
     },
+    contextOptions: { reducedMotion: "reduce" },
     screenshot: "only-on-failure",
     actionTimeout: 20_000,
   },

@@ -145,7 +145,13 @@ test("another user's conversation is refused", async ({ chat, page, user }) => {
   ]) {
     expect(answer.status()).toBe(404);
   }
+  // The page asks once more. The reason must stay on screen meanwhile.
+  await page.route(`${path}/messages?*`, () => {});
+  await page.route(`${path}/messages?*`, (route) => route.continue(), { times: 1 });
+  let asked = 0;
+  page.on("request", (request) => (asked += Number(request.url().includes("/messages?"))));
   await chat.open(`/chat/${id}`);
+  await expect.poll(() => asked).toBe(2);
   await expect(page.locator("main").getByRole("alert")).toHaveText(
     "It does not exist, or it was deleted.",
   );

@@ -4,6 +4,7 @@ It prints the site's URL, and the URL through which tests write the script.
 """
 
 import asyncio
+import logging
 import os
 import secrets
 import signal
@@ -17,6 +18,7 @@ from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.up import LISTEN_SETTINGS
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.store.accounts import passwords
 from breeze.store.settings import StoreSettings
 from examples.nextjs.e2e.real import real_gateway
 from tests.fakes.client import KEY, eventually
@@ -197,12 +199,12 @@ async def run(folder, mongod):
         port = free_port()
         command = [mongod, "--dbpath", folder, "--port", port, "--nounixsocket"]
         control.mongod = await stack.program(command, port)
-        control.store = await stack.store(f"mongodb://127.0.0.1:{port}/breeze", process=True)
-        shared = {"store_target": control.store.address, "process": True}
+        control.store = await stack.store(f"mongodb://127.0.0.1:{port}/breeze")
+        shared = {"store_target": control.store.address}
         # The results name pages on other hosts, which must not be read.
         search = {"searxng_url": control_url, "search_read_pages": 0}
         orchestrator = await stack.orchestrator(control.ollama, **search, **shared)
-        control.breeze = await stack.gateway(orchestrator, **shared)
+        control.breeze = await stack.gateway(orchestrator, process=True, **shared)
         await eventually(control._stores, 60)
         # The first account is an administrator, and tests want ordinary ones.
         first = {"name": "First", "email": "first@example.com", "password": SECRET}
@@ -218,5 +220,9 @@ if __name__ == "__main__":
     for settings in (GatewaySettings, OrchestratorSettings, StoreSettings):
         for name in settings.model_fields:
             os.environ.pop(name.upper(), None)
+    # Tests cause outages on purpose, of which the services in this process would warn.
+    logging.disable(logging.WARNING)
+    # Every test makes an account and logs in.
+    passwords.COST = 4
     with tempfile.TemporaryDirectory(prefix="breeze-web-") as folder:
         asyncio.run(run(Path(folder), find_or_fetch("mongod", CACHE)))

@@ -70,6 +70,13 @@ export async function fillLogin(
   await page.keyboard.press("Enter");
 }
 
+/** A small model's replies are only the same each time at temperature 0. */
+export function withoutChance(page: Page) {
+  return page.route("**/api/chat*", (route) =>
+    route.continue({ postData: { ...route.request().postDataJSON(), temperature: 0 } }),
+  );
+}
+
 export function chatOn(page: Page) {
   const input = page.getByRole("textbox", { name: "Message", exact: true });
   const replies = page.getByRole("article", { name: "Breeze" });

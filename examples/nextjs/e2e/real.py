@@ -45,5 +45,5 @@ async def real_gateway(stack, store):
     stack.push_async_callback(ollama.stop)
     await eventually(ollama.api.version, 60)
     roles = await asyncio.to_thread(add_models, ollama, stack.folder)
-    shared = {"store_target": store.address, "process": True}
+    shared = {"store_target": store.address}
     return await stack.gateway(await stack.orchestrator(ollama, **roles, **shared), **shared)

@@ -1,5 +1,5 @@
 // On real Ollama with real models: see real.py.
-import { control, expect as base, test } from "./fixtures";
+import { control, expect as base, test, withoutChance } from "./fixtures";
 import { sample } from "./samples";
 
 const expect = base.configure({ timeout: 120_000 });
@@ -9,10 +9,7 @@ test.beforeEach(async ({ chat, page, allowed }) => {
   const site = await control("real_site");
   allowed.push(site);
   await chat.open(site);
-  // A small model's replies are only the same each time at temperature 0.
-  await page.route(`${site}/api/chat*`, (route) =>
-    route.continue({ postData: { ...route.request().postDataJSON(), temperature: 0 } }),
-  );
+  await withoutChance(page);
 });
 
 test("Stop ends a real reply, keeps its text, and frees the model", async ({ chat, page }) => {

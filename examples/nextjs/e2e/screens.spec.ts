@@ -2,7 +2,7 @@
 import type { Page, TestInfo } from "@playwright/test";
 import axe from "axe-core";
 
-import { api, expect, script, test } from "./fixtures";
+import { api, control, expect, script, test } from "./fixtures";
 import { AWKWARD, fenced, file, sample, WIDGETS } from "./samples";
 
 const PROSE = String.raw`## Sea breezes
@@ -51,13 +51,15 @@ for (const [size, width, height, isMobile] of [
       viewport: { width, height },
       isMobile,
       hasTouch: isMobile,
-      contextOptions: { reducedMotion: "reduce" },
     });
     test.slow();
 
-    test("before logging in", async ({ page }, info) => {
+    test("before logging in", async ({ page, allowed, baseURL }, info) => {
+      // The provider is only named here, and never called.
+      const site = await control("site", { OIDC_ISSUER: baseURL, OIDC_NAME: "Example ID" });
+      allowed.push(site);
       for (const path of ["login", "signup", "missing"]) {
-        await page.goto(`/${path}?error=any`);
+        await page.goto(`${site}/${path}?error=any`);
         await check(page, info, path);
       }
     });
@@ -73,7 +75,9 @@ for (const [size, width, height, isMobile] of [
         `/chat/${await user.seed("Every widget", "Show them", fenced(...WIDGETS, ...AWKWARD))}`,
       );
       await expect(page.locator(".recharts-sector").first()).toBeAttached();
+      await page.setViewportSize({ width, height: 4500 });
       await look("widgets");
+      await page.setViewportSize({ width, height });
 
       await chat.open("/");
       await page.getByRole("combobox", { name: "Search" }).selectOption("on");
@@ -141,6 +145,10 @@ for (const [size, width, height, isMobile] of [
       await chat.open("/chat/gone");
       await expect(page.getByText("This chat cannot be opened")).toBeVisible();
       await look("gone");
+      await control("kill_gateway");
+      await page.reload();
+      await expect(page.getByText("Breeze is unavailable")).toBeVisible();
+      await look("outage");
     });
   });
 }

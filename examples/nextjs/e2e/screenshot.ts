@@ -1,5 +1,5 @@
 // `npm run screenshot`: takes the picture in the docs, with a real model's output.
-import { chatOn, control, expect, test } from "./fixtures";
+import { chatOn, control, expect, test, withoutChance } from "./fixtures";
 
 test.use({ viewport: { width: 1200, height: 760 }, deviceScaleFactor: 1.5 });
 
@@ -8,6 +8,7 @@ test("the picture in the docs", async ({ page, user, allowed }) => {
   const site = await control("real_site");
   allowed.push(site);
   await user.api("PATCH", "/users/me", { name: "Demo", email: "demo@example.com" });
+  await withoutChance(page);
   const chat = chatOn(page);
   const answered = () => expect(chat.button("Send")).toBeVisible({ timeout: 300_000 });
   for (const question of [

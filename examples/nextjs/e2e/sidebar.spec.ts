@@ -113,6 +113,10 @@ test("search is paged and grouped by chat, with plain, marked snippets", async (
   await expect(groups.first().locator(".hit")).toHaveCount(25);
   await expect(groups.last().locator(".hit")).toHaveText("Winds The Mistral is cold.");
   await expect(groups.last().locator("mark")).toHaveText("Mistral");
+
+  await user.seed("Chart", "Show", fenced({ title: "Sirocco", x: ["May", "June"], unit: "kn" }));
+  await chat.dialog.getByRole("textbox").fill("sirocco");
+  await expect(groups.locator(".hit")).toHaveText("Sirocco May June kn");
 });
 
 test("Enter opens the first hit on its word, also a second time", async ({ chat, page, user }) => {

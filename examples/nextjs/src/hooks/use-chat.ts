@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 
 import { NEW_CHAT } from "@/lib/chat/address";
 import { draftSlots, editSlot, readDraft, setDraft } from "@/lib/chat/drafts";
@@ -25,6 +25,12 @@ export function useChat(id: string) {
       return isPassing(error) ? 3000 : 30_000;
     },
   });
+  // With nothing loaded, the cache forgets a failure during each new try. The screen must not.
+  const [failed, setFailed] = useState<{ id: string; error: Error }>();
+  if (error && error !== failed?.error) setFailed({ id, error });
+  if (failed && line && !error) setFailed(undefined);
+  const failure = error ?? (!line && failed?.id === id ? failed.error : null);
+
   const busy = isRunning(line);
   const last = line?.messages.at(-1);
 
@@ -50,7 +56,7 @@ export function useChat(id: string) {
   return {
     line,
     busy,
-    loadError: !line || isGone(error) ? error : null,
+    loadError: !line || isGone(failure) ? failure : null,
     retry: refetch,
     stop: replyId ? () => stopTurn(id, replyId) : undefined,
   };

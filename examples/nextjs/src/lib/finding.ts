@@ -47,9 +47,17 @@ export function markWords(element: Element, words: string): Range | undefined {
   return ranges[0];
 }
 
-/** A snippet is a fragment, which no Markdown parser could read, so its marks are just dropped. */
-export function plainSnippet(snippet: string): string {
+/** A widget is stored as JSON. Its values are what the user saw, and a key stays if it was sought. */
+function withoutJson(snippet: string, words: string): string {
+  if (!/"\w+": ?["[{\d]/.test(snippet)) return snippet;
   return snippet
+    .replace(/"(\w+)": ?/g, (_, key) => (findWords(key, words).length ? `${key} ` : ""))
+    .replace(/[",[\]{}]*["[\]{}][",[\]{}]*/g, " ");
+}
+
+/** A snippet is a fragment, which no Markdown parser could read, so its marks are just dropped. */
+export function plainSnippet(snippet: string, words: string): string {
+  return withoutJson(snippet, words)
     .replace(/!?\[([^\]]*)\]\([^)]*(?:\)|$)/g, "$1")
     .replace(/```[\w-]*|`|~~|(?<!\w)\*{1,3}(?=\S)|(?<=\S)\*{1,3}(?!\w)|<br ?\/?>/g, "")
     .replace(/(?<=^|\s)(?:#{1,6} |\|[-:| ]*)|^ *(?:[-*>] )+/gm, " ")

@@ -110,7 +110,7 @@ export function SearchDialog({ onClose }: { onClose: () => void }) {
                   dir="auto"
                   onOpen={onOpen}
                 >
-                  {marked(plainSnippet(hit.snippet), q)}
+                  {marked(plainSnippet(hit.snippet, q), q)}
                 </ChatLink>
               ))}
             </div>
