@@ -10,18 +10,17 @@ test("the picture in the docs", async ({ page, user, allowed }) => {
   await user.api("PATCH", "/users/me", { name: "Demo", email: "demo@example.com" });
   await withoutChance(page);
   const chat = chatOn(page);
-  const answered = () => expect(chat.button("Send")).toBeVisible({ timeout: 300_000 });
-  for (const question of [
-    "Why is the sky blue?",
-    "What is the capital of Portugal?",
-    "Write a short Python function that tests whether a number is prime.",
-  ]) {
-    await chat.open(site);
+  for (const [title, question] of Object.entries({
+    "Why the sky is blue": "Why is the sky blue?",
+    "Capital of Portugal": "What is the capital of Portugal?",
+    "Testing for primes": "Write a short Python function that tests whether a number is prime.",
+  })) {
+    // A model this small writes poor titles, so the chats are named here.
+    await chat.open(`${site}/chat/${await user.seed(title)}`);
     await chat.send(question);
-    await answered();
-    await expect(page).not.toHaveTitle(/New chat/i, { timeout: 120_000 });
+    await expect(chat.button("Regenerate")).toBeEnabled({ timeout: 300_000 });
   }
   await chat.button("Regenerate").click();
-  await expect(chat.reply).toContainText("2/2", { timeout: 300_000 });
+  await expect(chat.reply).toContainText(/2\/2.*tokens/, { timeout: 300_000 });
   await page.screenshot({ path: "../../docs/screenshot.png" });
 });
