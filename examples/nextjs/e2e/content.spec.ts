@@ -1,5 +1,5 @@
 import { api, control, DEFAULT_REPLY, expect, fillLogin, script, test } from "./fixtures";
-import { file } from "./samples";
+import { file, sample } from "./samples";
 
 test.use({ timezoneId: "Asia/Tokyo" });
 
@@ -118,8 +118,10 @@ test("a chat is read ahead when it is opened, and when typing begins", async ({
 });
 
 test("advice for an operator is shown only to an administrator", async ({ chat, page, user }) => {
-  await script("A long story", { finish: "length" });
-  await chat.ask("Tell me");
+  // The model that sees cannot think, which a setting would mend.
+  await chat.button("Think").click();
+  await page.locator("[type=file]").setInputFiles(sample("circle.png"));
+  await chat.ask("What is this?");
   const [, reply] = await user.api(
     "GET",
     `${new URL(page.url()).pathname.replace("chat", "conversations")}/messages`,

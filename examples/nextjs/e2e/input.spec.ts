@@ -9,6 +9,7 @@ test("a chat is written, edited and pinned with the keyboard alone", async ({ ch
   await chat.finished();
   expect(await chat.questions.locator("p").innerText()).toBe("One\nTwo");
   await expect(chat.input).toBeFocused();
+  await expect(chat.button("Edit")).toBeEnabled();
   await chat.button("Edit").press("Enter");
   await keyboard.press("Escape");
   await expect(chat.button("Edit")).toBeFocused();

@@ -116,7 +116,7 @@ test("search is paged and grouped by chat, with plain, marked snippets", async (
 
   await user.seed("Chart", "Show", fenced({ title: "Sirocco", x: ["May", "June"], unit: "kn" }));
   await chat.dialog.getByRole("textbox").fill("sirocco");
-  await expect(groups.locator(".hit")).toHaveText("Sirocco May June kn");
+  await expect(groups.locator(".hit")).toHaveText(["Sirocco May June kn"]);
 });
 
 test("Enter opens the first hit on its word, also a second time", async ({ chat, page, user }) => {
