@@ -4,6 +4,7 @@ import {
   control,
   expect,
   fillLogin,
+  leaveSite,
   logIn,
   newAccount,
   newPerson,
@@ -68,6 +69,7 @@ test("a request made for one user is never run for another", async ({ chat, page
   expect(await second.api("GET", "/conversations")).toEqual([]);
   expect((await page.request.post("/api/conversations", { data: {} })).status()).toBe(409);
 
+  await leaveSite(page);
   await logIn(page.request, user);
   await chat.open("/");
   await expect(chat.input).toHaveValue("meant for the first");
@@ -106,9 +108,12 @@ test("a lost session leads to the log-in page, and back to the chat and its draf
   const path = `/chat/${await user.seed("Plans", "Where to?", "North.")}`;
   await chat.open(path);
   await chat.input.fill("How far");
+  // So that the send is the request that finds out.
+  await page.route(/\/api\/(?!chat)/, () => {});
   await page.context().clearCookies();
   await chat.input.press("Enter");
   await expect(page).toHaveURL(/login/);
+  await page.unrouteAll();
   await page.goto(path);
   await fillLogin(page, user);
   await expect(page).toHaveURL(path);

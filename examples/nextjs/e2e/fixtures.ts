@@ -45,6 +45,9 @@ export async function logIn(
   await expect(await request.post(`${site}/api/auth/callback/credentials`, { form })).toBeOK();
 }
 
+/** Before a test changes the cookie. An open page would notice, and cut into the next navigation. */
+export const leaveSite = (page: Page) => page.goto("about:blank");
+
 export async function newAccount() {
   const person = newPerson();
   const id: string = (await api("POST", "/users", undefined, person)).id;

@@ -2,7 +2,16 @@ import { readFileSync } from "node:fs";
 
 import type { Page } from "@playwright/test";
 
-import { api, DEFAULT_REPLY, expect, logIn, newAccount, newPerson, test } from "./fixtures";
+import {
+  api,
+  DEFAULT_REPLY,
+  expect,
+  leaveSite,
+  logIn,
+  newAccount,
+  newPerson,
+  test,
+} from "./fixtures";
 import { file } from "./samples";
 
 const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
@@ -148,6 +157,7 @@ test("an administrator sees usage as a chart, by person and as CSV", async ({
   await expect.poll(() => user.api("GET", "/users/me/usage")).not.toEqual([]);
   const admin = await newAccount();
   await api("PATCH", `/admin/users/${admin.id}`, undefined, { role: "admin" });
+  await leaveSite(page);
   await logIn(page.request, admin);
   await chat.open("/");
   await chat.account("Administration");

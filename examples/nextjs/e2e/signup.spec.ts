@@ -5,7 +5,7 @@ import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
 import Provider from "oidc-provider";
 
-import { api, chatOn, control, expect, newAccount, newPerson, test } from "./fixtures";
+import { api, chatOn, control, expect, leaveSite, newAccount, newPerson, test } from "./fixtures";
 
 test("beyond loopback, only the first account may sign up", async ({ page, request, allowed }) => {
   const site = await control("site", { empty: true, NEXTAUTH_URL: "http://breeze.test" });
@@ -85,6 +85,7 @@ test.describe("single sign-on", () => {
   test.beforeEach(({ allowed }) => void allowed.push(site, issuer));
 
   async function signOn(page: Page, email: string, path = "/") {
+    await leaveSite(page);
     await page.context().clearCookies();
     await page.goto(site + path, { waitUntil: "networkidle" });
     await page.getByRole("button", { name: "Continue with Example ID" }).click();
