@@ -104,7 +104,7 @@ def test_the_block_fits_and_its_numbers_match_its_sources(texts, question, budge
 @given(hostile, hostile, hostile)
 def test_no_markup_survives_in_a_title_url_or_text(title, url, text):
     block, _ = evidence_block([Page(title, url, f"{text}x")], "", 10**5, count)
-    inside = block.removeprefix("<evidence>").removesuffix(f"{CLOSING}\n{INSTRUCTION}")
+    inside = block.removeprefix("<evidence>").rpartition(CLOSING)[0]
     assert [markup for markup in MARKUP if markup in inside] == []
 
 
@@ -146,3 +146,9 @@ def test_files_dates_and_tool_results_have_their_own_headings():
     assert [(each.title, each.file_id, each.page) for each in sources] == [
         *(("News", "", 0), ("a.pdf", "id", 7))
     ]
+
+
+def test_a_model_is_asked_to_cite_only_where_there_is_a_source():
+    result = Page("clock", "", "Noon.")
+    assert "[1]" not in evidence_block([result], "time", 700, count)[0]
+    assert "like [1]" in evidence_block([result, page(1, "Noon.")], "time", 700, count)[0]

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.media.html.text import html_text
 
 
@@ -162,3 +163,9 @@ def test_every_number_survives_any_markup_whole_and_in_order(markup, random):
     numbers = [str(random.randrange(10**6)) for _ in range(markup.count("#"))]
     found = re.findall("[0-9]+|[⁰¹²³⁴-⁹]+|[₀-₉]+", text(markup.replace("#", "{}").format(*numbers)))
     assert [number.translate(PLAIN_DIGITS) for number in found] == numbers
+
+
+def test_absurd_nesting_is_refused_and_a_long_flat_page_is_not():
+    with pytest.raises(JobFailed, match="nested more than 20,000 deep"):
+        text("<DIV>x" * 200_000 + "</div>" * 200_000)
+    assert text("<div>x</div>" * 21_000).count("x") == 21_000

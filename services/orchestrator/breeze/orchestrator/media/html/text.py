@@ -7,13 +7,19 @@ reader could see, and leaves the choice to the ranking of passages.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 from w3lib.encoding import html_to_unicode
 
+from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.media.html import inline
 from breeze.orchestrator.media.html.tables import Grid
 
+# The time to parse grows with the square of the depth, and is about a second here.
+MAX_DEPTH = 20_000
+
+_NESTING = re.compile(r"<(/?)(?:div|span|section|article|blockquote|[dou]l|table)\b", re.IGNORECASE)
 _UNSEEN = {"script", "style", "template", "iframe", "noembed", "datalist", "rp", "annotation-xml"}
 _BLOCK = re.compile(
     r"address|article|aside|blockquote|body|br|caption|center|d[dlt]|details|dialog|div|fieldset"
@@ -47,8 +53,15 @@ class _Element:
 
 def html_text(body: bytes, content_type: str | None = None) -> tuple[str, str]:
     """The title and the text."""
-    tree = LexborHTMLParser(html_to_unicode(content_type, body)[1])
+    tree = parsed(html_to_unicode(content_type, body)[1])
     return title_of(tree), text_of(tree)
+
+
+def parsed(source: str) -> LexborHTMLParser:
+    steps = (-1 if closing else 1 for closing in _NESTING.findall(source))
+    if max(accumulate(steps), default=0) > MAX_DEPTH:
+        raise JobFailed(f"its elements are nested more than {MAX_DEPTH:,} deep")
+    return LexborHTMLParser(source)
 
 
 def title_of(tree: LexborHTMLParser) -> str:

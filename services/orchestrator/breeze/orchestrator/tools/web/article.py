@@ -11,7 +11,7 @@ from w3lib.html import get_meta_refresh
 
 from breeze.common.workers.child import JobFailed
 from breeze.orchestrator.chat.page import Page, clean_page
-from breeze.orchestrator.media.html.text import text_of, title_of
+from breeze.orchestrator.media.html.text import parsed, text_of, title_of
 from breeze.orchestrator.media.pdf import page_texts
 from breeze.orchestrator.tools.web.dates import day_of
 
@@ -46,7 +46,7 @@ def read(
     if not (_HTML.match(content_type) or _HTML_START.match(source)):
         return _page("", url, source, cut)
 
-    tree = LexborHTMLParser(source)
+    tree = parsed(source)
     _drop_menus(tree)
     text = text_of(tree, tree.css_first("main, [role=main]") or tree.css_first("h1"))
     short = len(text) < SIGNPOST
