@@ -4,18 +4,24 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from breeze.orchestrator.tools.deciding.gate import is_plain
-from tests.fakes.processes import ROOT
-
-PLAIN, DOUBTFUL = (
-    (ROOT / "evals/gate" / name).read_text("utf-8").splitlines()
-    for name in ("plain.txt", "doubtful.txt")
-)
+from breeze.orchestrator.tools.deciding.gate import THRESHOLD, is_plain, score
+from evals.fit_gate import DOUBTFUL, FOLLOW_UPS, PLAIN, fit
 
 
 def test_it_passes_most_plain_examples_and_no_other():
-    assert sum(map(is_plain, PLAIN)) > 0.6 * len(PLAIN)
+    assert sum(map(is_plain, PLAIN)) > 0.9 * len(PLAIN)
     assert list(filter(is_plain, DOUBTFUL)) == []
+    assert [each for each in FOLLOW_UPS if is_plain(each, after_pages=True)] == []
+
+
+def test_what_is_fitted_holds_for_examples_that_it_has_not_seen():
+    weights = fit(*([m for n, m in enumerate(each) if n % 4] for each in (PLAIN, DOUBTFUL)))
+    plain, doubtful = (
+        [score(message, weights) >= THRESHOLD for message in each[::4]]
+        for each in (PLAIN, DOUBTFUL)
+    )
+    assert sum(plain) > 0.45 * len(plain)
+    assert sum(doubtful) < 0.03 * len(doubtful)
 
 
 @given(st.sampled_from(list(filter(is_plain, PLAIN))), st.sampled_from(DOUBTFUL))
@@ -37,6 +43,7 @@ def test_a_plain_sentence_does_not_carry_another_through(plain, doubtful):
         "Translate: https://example.com/a",
         "Write a poem " + "about the sea " * 50,
         "🌦️?",
+        " ",
     ],
 )
 def test_what_it_does_not_know_is_left_to_the_model(message):

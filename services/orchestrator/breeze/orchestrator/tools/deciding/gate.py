@@ -1,87 +1,100 @@
 """Tells, with no model call, that a message surely needs no tool. In any doubt a model decides.
 
-It knows a plain request by how it begins, so a language that gate.toml lacks is always in doubt.
+A sentence must have no word of gate_cues.txt, and score well in a logistic regression, whose
+weights `python -m evals.fit_gate` writes.
 """
 
+import math
 import re
-import tomllib
 import unicodedata
+from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 
+WEIGHTS = Path(__file__).with_name("gate.tsv")
 # In a longer message, a request could hide among the words that were pasted.
 MAX_CHARACTERS = 400
+# The log-odds that every sentence must reach.
+THRESHOLD = 2.5
+# A sentence with a smaller share of known features is in a language that was not learned.
+MIN_KNOWN = 0.4
 
-_SENTENCE_END = re.compile(r"[.?!]+(?:\s+|$)|[。\n]")
-_LATIN_ACCENT = re.compile(r"(?<=[a-z])[\u0300-\u036f]+")
-_POLITE = re.compile(r"^[¿¡]?(?:(?:can|could|would) you )?(?:please,? )?")
-_LATER_WORD = re.compile(r"(?<=[ '\"(])[^\W\d_]\w+")
+_SENTENCE_END = re.compile(r"[.?!]+(?:\s+|$)|[。؟।\n]|(?<=[^\0-\u2fff])[?!]")
+_LATIN_ACCENT = re.compile(r"(?<=[a-zA-Z])[\u0300-\u036f]+")
+# Chinese and Japanese have no spaces, so there each character is a word.
+_WORD = re.compile(r"[\u3040-\u9fff]|(?:(?![\u3040-\u9fff])[\w\u0900-\u0dff])+|[^\s,'’\"¿¡]")
 _YEAR_OR_ADDRESS = re.compile(r"(?<!\d)20[2-9]\d(?!\d)|://|www\.|\w\.(?:com|org|net|io)\b")
+# What stands before a colon when the rest is only text to work on.
+_EDIT = re.compile(
+    r"(?i)\b(translate|proofread|re(write|phrase|word)|paraphrase|^correct|tradu|corri|korrigier"
+    r"|[uü]bersetz|vertaal|przetłumacz|översätt|çevir|terjemah|перев[еі]д|переклад|исправь|ترجم)"
+    r"|\b(summari[sz]e|shorten|fix|improve|tidy|clean up|polish|make)\b.*"
+    r"\b(this|these|my|following|grammar|spelling)\b|翻译|润色|翻訳|添削|번역|अनुवाद"
+)
+
+Weights = Mapping[str, float]
 
 
 def is_plain(message: str, *, after_pages: bool = False) -> bool:
     """`after_pages`: the conversation has pages, whose text is gone unless they are read again."""
-    return _gate().is_plain(message) and not (after_pages and _gate().points_back(message))
+    always, with_pages = _weights()
+    return score(message, always) >= THRESHOLD and (
+        not after_pages or score(message, with_pages) >= THRESHOLD
+    )
+
+
+def score(message: str, weights: Weights) -> float:
+    """The log-odds of the least plain sentence, so that no other can carry it through."""
+    return min((_score(each, weights) for each in sentences(message)), default=0)
+
+
+def sentences(message: str) -> list[str]:
+    """Those that may ask for something. None, if the message must not pass whatever they say."""
+    text = unicodedata.normalize("NFKC", message.lstrip()[:MAX_CHARACTERS])
+    request, colon, material = text.partition(":")
+    if _YEAR_OR_ADDRESS.search(text):
+        return []
+    if material.strip() and _EDIT.search(_SENTENCE_END.split(request)[-1]):
+        text = request + colon
+    elif len(message.strip()) > MAX_CHARACTERS:
+        return []
+    return [each for each in _SENTENCE_END.split(text) if each.strip()]
+
+
+def features(sentence: str) -> set[str]:
+    """Words, pairs of words, pieces of words, and whether something is named."""
+    typed = _words(sentence)
+    words = [word.lower() for word in typed]
+    found = {f"{a} {b}" for a, b in zip(["^", *words], [*words, "$"], strict=True)}
+    for word in (f"<{word}>" for word in words):
+        sizes = (2, 3) if "가" <= word[1] <= "힣" else (4,)
+        found |= {word, *(word[at : at + n] for n in sizes for at in range(len(word) - n + 1))}
+    if any(word[0].isupper() for word in typed[1:] if word != "I"):
+        found.add("NAME")
+    return found | {"BIAS"}
+
+
+def _score(sentence: str, weights: Weights) -> float:
+    found, words = features(sentence), _words(sentence.lower())
+    known = [weights[feature] for feature in found if feature in weights]
+    phrases = (tuple(words[at : at + n]) for n in range(1, 6) for at in range(len(words)))
+    if len(known) < MIN_KNOWN * len(found) or not _cues().isdisjoint(phrases):
+        return 0
+    return sum(known) / math.sqrt(len(found))
+
+
+def _words(text: str) -> list[str]:
+    bare = _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", text))
+    return _WORD.findall(re.sub(r"\d+", "0", unicodedata.normalize("NFC", bare)))
 
 
 @cache
-def _gate() -> "_Gate":
-    return _Gate()
+def _cues() -> set[tuple[str, ...]]:
+    _, _, listed = WEIGHTS.with_name("gate_cues.txt").read_text("utf-8").lower().partition("\n")
+    return {tuple(_words(cue.replace("_", " "))) for cue in listed.split()}
 
 
-class _Gate:
-    def __init__(self) -> None:
-        languages = tomllib.loads((files(__package__) / "gate.toml").read_text("utf-8")).values()
-
-        def any_of(kind: str) -> str:
-            return "|".join(entry for language in languages for entry in language.get(kind, ()))
-
-        self._social = re.compile(rf"(?:(?:{any_of('social')})\b[, ]*)*")
-        self._opening = re.compile(rf"(?:{any_of('openings')})(?:\b|(?<=[\d(]))")
-        self._timeless = re.compile(rf"(?:{any_of('timeless')})\b")
-        self._edit = re.compile(any_of("edits"))
-        self._doubt = re.compile(rf"\b(?:{any_of('doubts')})")
-        # Each language by itself: what points in one is another word in the next.
-        self._pointing = [
-            re.compile(rf"(?=(?:{'|'.join(each['openings'])})\b).*\b(?:{each['pointers']})\b")
-            for each in languages
-            if "openings" in each
-        ]
-        self._lasting_name = re.compile(any_of("names"))
-
-    def is_plain(self, message: str) -> bool:
-        text = unicodedata.normalize("NFKC", message.lstrip()[:MAX_CHARACTERS])
-        request, _, material = text.partition(":")
-        if material.strip() and self._edit.fullmatch(_folded(request)):
-            return not (self._in_doubt(_folded(request)) or _YEAR_OR_ADDRESS.search(text))
-        if len(message.strip()) > MAX_CHARACTERS:
-            return False
-        return all(map(self._is_plain_sentence, _SENTENCE_END.split(text)))
-
-    def points_back(self, message: str) -> bool:
-        sentences = map(_folded, _SENTENCE_END.split(message.lstrip()[:MAX_CHARACTERS]))
-        unsure = [each for each in sentences if not self._timeless.match(each)]
-        return any(pointing.match(each) for pointing in self._pointing for each in unsure)
-
-    def _is_plain_sentence(self, sentence: str) -> bool:
-        folded = _folded(sentence)
-        if self._social.fullmatch(folded):
-            return True
-        if self._in_doubt(folded):
-            return False
-        if self._timeless.match(folded):
-            return True
-        return bool(self._opening.match(folded)) and not self._has_name(sentence)
-
-    def _in_doubt(self, folded: str) -> bool:
-        return bool(self._doubt.search(folded) or _YEAR_OR_ADDRESS.search(folded))
-
-    def _has_name(self, sentence: str) -> bool:
-        """What has a name may have changed, or come to be, since a model was trained."""
-        capitalised = (word for word in _LATER_WORD.findall(sentence.strip()) if not word.islower())
-        return not all(self._lasting_name.fullmatch(word.lower()) for word in capitalised)
-
-
-def _folded(text: str) -> str:
-    plain = _LATIN_ACCENT.sub("", unicodedata.normalize("NFD", text.lower().replace("’", "'")))
-    return _POLITE.sub("", " ".join(unicodedata.normalize("NFC", plain).split()))
+@cache
+def _weights() -> list[Weights]:
+    rows = [line.split("\t") for line in WEIGHTS.read_text("utf-8").splitlines()]
+    return [{row[0]: float(row[column]) for row in rows} for column in (1, 2)]
