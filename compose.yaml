@@ -159,6 +159,7 @@ services:
     environment:
       BREEZE_URL: http://gateway:8000
       BREEZE_API_KEY: ${BREEZE_API_KEY:-${API_KEY:-}}
+      BREEZE_PUBLIC_URL: ${BREEZE_PUBLIC_URL:-http://127.0.0.1:8000}
       NEXTAUTH_URL: ${NEXTAUTH_URL:-http://127.0.0.1:3000}
       NEXTAUTH_SECRET:
       SIGNUP:

@@ -24,6 +24,8 @@ UNSURE = (
     "And the library, is it open?",
     "So who owns the harbour?",
 )
+# No chat speaks of these.
+NEW_SUBJECTS = ("Why is the sea salty?", "Explain how bees find flowers.", "How does yeast work?")
 REOPENED = "A reopened chat"
 LONG_REOPENED = "A long chat, reopened"
 LONG_NEXT = "A long chat's next turn"
@@ -50,8 +52,6 @@ class Cases:
     waits: dict[str, float] = field(default_factory=dict)
     # Reading a chat takes long, so cases share them.
     chats: list[Chat] = field(default_factory=list)
-    longest: Chat | None = None
-    longest_tokens: int = 0
 
     def add(self, case: str, turns: list[Turn], target: str = "", note: str = "") -> None:
         wait, tokens = median(turn.wait for turn in turns), median(turn.tokens for turn in turns)
@@ -120,19 +120,18 @@ class Cases:
         self.add("A new chat during another's reading ahead", behind, "1 step later", note)
 
     async def long_chat(self) -> None:
-        self.longest = await self.new_chat(self.long)
-        self.add(LONG_REOPENED, [await self.longest.turn(SURE[0], prepare=True)], "1.5x")
-        self.add(LONG_NEXT, [turn := await self.longest.turn(SURE[1])])
-        self.longest_tokens = turn.tokens
+        chat = await self.new_chat(self.long)
+        self.add(LONG_REOPENED, [await chat.turn(SURE[0], prepare=True)], "1.5x")
+        self.add(LONG_NEXT, [await chat.turn(SURE[1])])
 
     async def cut(self) -> None:
-        if not self.longest:
-            await self.long_chat()
-        before = self.longest_tokens
-        for text in itertools.islice(itertools.cycle(SURE + UNSURE), 60):
-            if (turn := await self.longest.turn(text)).tokens < before:
-                return self.add(
-                    "The turn on which history is cut", [turn], "2x", f"from {before} tokens"
-                )
-            before = turn.tokens
-        raise RuntimeError("History was never cut.")
+        """Passages of the dropped history are read with the question that they bear on."""
+        for kind, texts in (("a new subject", NEW_SUBJECTS), ("the dropped part is quoted", SURE)):
+            chat, before = await self.new_chat(self.long), 0
+            for text in itertools.islice(itertools.cycle(texts), 60):
+                if (turn := await chat.turn(text, prepare=not before)).tokens < before:
+                    break
+                before = turn.tokens
+            else:
+                raise RuntimeError("History was never cut.")
+            self.add(f"The turn on which history is cut; {kind}", [turn], "2x", f"from {before}")

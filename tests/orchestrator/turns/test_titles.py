@@ -35,6 +35,8 @@ SCRAPS = [
         ("**Title:** Baking Sourdough", "Baking Sourdough"),
         ("TITLE - Baking Sourdough", "Baking Sourdough"),
         ("Título: Pan de masa madre", "Pan de masa madre"),
+        ("The topic of our conversation is baking sourdough.", "baking sourdough"),
+        ("Name the topic of our conversation\nBaking Sourdough", "Baking Sourdough"),
         ("标题：烤酸面包", "烤酸面包"),
         ("Sure! Here is a short title:\n\n## Baking Sourdough\n\nEnjoy!", "Baking Sourdough"),
         ("1. Baking Sourdough\n2. Home Bread", "Baking Sourdough"),

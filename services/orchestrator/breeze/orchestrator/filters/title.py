@@ -23,7 +23,7 @@ _JSON_FIRST = re.compile(r'(?:\{\s*"[^"]*"\s*:|^\s*\[)' + _JSON_STRING)
 _LABEL = re.compile(
     r"^(?:[^:：]{0,60}\b(?:title|topic|subject|summary|titre|titel|título|titolo|tytuł|sujet|thema"
     r"|tema|заголовок|название|тема)\b[^:：]{0,40}|标题|標題|主题|主題|タイトル|제목|العنوان)[:：]"
-    r"|^\W*title\s+[-–—]\s",
+    r"|^\W*title\s+[-–—]\s|^\W*the topic of (?:our|this|the) conversation (?:is|was)(?: about)?\b:?",
     re.IGNORECASE,
 )
 _TAGS = re.compile(r"</?[a-zA-Z|][^<>]*>|^\s*```\w*|\]\([^)]*\)|^\s*(?:[-+#>]+|\d+[.)])\s", re.M)
@@ -65,6 +65,8 @@ def clean_title(answer: str, history: Sequence[Message]) -> str:
     lines = [_LABEL.sub("", line) for line in _TAGS.sub("", text).splitlines()]
     # A line that ends in a colon only introduces the next.
     lines = [line for line in lines if not line.rstrip("* ").endswith((":", "："))]
+    # A small model may only repeat the request.
+    lines = [line for line in lines if "topic of our conversation" not in line.lower()]
     questions = (message.content[:2000] for message in history[:8] if message.role == "user")
     lines += [_TAGS.sub("", question) for question in questions]
     return next(filter(None, map(_tidy, lines)), "New Chat")
