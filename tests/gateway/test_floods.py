@@ -180,3 +180,14 @@ async def test_a_call_to_the_store_ends_when_its_caller_has_gone(stack, mongod, 
     await asyncio.wait_for(began.wait(), 20)
     writer.close()
     await asyncio.wait_for(ended.wait(), 20)
+
+
+async def test_a_huge_bodys_room_stays_taken_for_a_rest(
+    budgets, stack, ollama, monkeypatch
+):
+    monkeypatch.setattr("breeze.gateway.budget.HUGE_BYTES", 400_000)
+    monkeypatch.setattr("breeze.gateway.budget.REST_SECONDS", 3600)
+    client = await stack.breeze(ollama)
+    for size in (300_000, 500_000):
+        assert (await client.post("/completion", {"thinking": "x" * size})).status == 422
+    assert 500_000 < budgets[0].large.held < 501_000

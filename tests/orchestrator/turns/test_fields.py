@@ -159,3 +159,9 @@ async def test_a_question_that_leaves_no_room_for_widgets_is_answered_without(cl
     reply = await client.chat("Chart this: " + "word " * 3400)
     assert reply.warnings == ["widget_omitted"]
     assert "breeze-ui" not in ollama.seen("answer")[-1].prompt
+
+
+async def test_a_message_past_the_limit_is_refused_and_never_cut(client, ollama):
+    error = (await client.chat("word " * 900_000)).error
+    assert (error["code"], "4,000,000" in error["message"]) == ("context_overflow", True)
+    assert not ollama.seen("answer")

@@ -9,6 +9,9 @@ from breeze.common.limits import MAX_BODY_BYTES
 # Bodies up to this size have room of their own, so they never wait behind large ones.
 SMALL_BYTES = 256 * 1024
 WAIT_SECONDS = 30
+# Every step with a huge text pauses the others, so one user's may not follow each other closely.
+HUGE_BYTES = 40 * 2**20
+REST_SECONDS = 3
 
 
 class Budget:
@@ -47,6 +50,13 @@ class Held:
         claim = self._claims.get(self.budget.large)
         if claim and size < claim.amount:
             self.budget.large.shrink(claim, size)
+
+    def rest_if_huge(self) -> None:
+        """For a body that was received and answered: its room stays taken for a moment."""
+        large = self.budget.large
+        if (claim := self._claims.get(large)) and claim.amount > HUGE_BYTES:
+            del self._claims[large]
+            asyncio.get_running_loop().call_later(REST_SECONDS, large.release, claim)
 
     def release(self, only: Shares | None = None) -> None:
         for shares in [each for each in self._claims if only in (each, None)]:

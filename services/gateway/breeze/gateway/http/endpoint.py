@@ -57,6 +57,8 @@ class Endpoint:
             else:
                 await _while_connected(call, self._answer(call, send))
         finally:
+            if call.body.received.is_set():
+                held.rest_if_huge()
             held.release()
 
     async def _answer(self, call: Call, send: Send) -> None:

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from msgspec import Struct
 
+from breeze.common.limits import MAX_SHOWN_CHARACTERS
 from breeze.common.roles import Role
 from breeze.gateway.http.callers import SESSION_ID, Access
 from breeze.gateway.http.operations import Answer, Call, Routes, doc
@@ -42,6 +43,8 @@ class CompletionRequest(Question):
         )
 
     async def events(self, call: Call) -> AsyncGenerator[Event]:
+        # One character past the limit is enough for the orchestrator to refuse it.
+        self.message = self.message and self.message[: MAX_SHOWN_CHARACTERS + 1]
         key = chat_key(call, [*(self.history or ()), HistoryMessage("user", self.message)])
         turn = self.turn(call) | {"history": await for_the_model(self.history)}
         need = self.need(key, cached=any(each.role != "system" for each in self.history or ()))

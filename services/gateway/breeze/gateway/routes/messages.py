@@ -7,7 +7,8 @@ import re
 from collections.abc import AsyncGenerator
 from typing import Annotated, Literal
 
-from msgspec import field
+from msgspec import Raw, field
+from msgspec.json import encode
 from msgspec.structs import asdict, replace
 from starlette.requests import Request
 
@@ -115,11 +116,12 @@ async def append_message(call: Call, body: NewMessage) -> Message:
     """Append a message"""
     key = call.header(IDEMPOTENCY_KEY)
     asked = pb.AppendMessageRequest(**address(call), **asdict(body), idempotency_key=key)
-    # As Python's strings, its text can take five times the room.
+    # The store does not send these back. As Python's strings, they can take five times the room.
+    texts = ("content", "reasoning")
+    echo = {name: Raw(encode(getattr(body, name))) for name in texts if getattr(body, name)}
     del body
     saved = message((await call.to.ask_store(store(call).AppendMessage, iter([asked]))).message)
-    # The store does not send these back.
-    return replace(saved, content=asked.content, reasoning=asked.reasoning, images=[*asked.images])
+    return replace(saved, **echo, images=[*asked.images])
 
 
 @routes.add("DELETE /conversations/{id}/messages", Access.USER)

@@ -23,7 +23,8 @@ _JSON_FIRST = re.compile(r'(?:\{\s*"[^"]*"\s*:|^\s*\[)' + _JSON_STRING)
 _LABEL = re.compile(
     r"^(?:[^:：]{0,60}\b(?:title|topic|subject|summary|titre|titel|título|titolo|tytuł|sujet|thema"
     r"|tema|заголовок|название|тема)\b[^:：]{0,40}|标题|標題|主题|主題|タイトル|제목|العنوان)[:：]"
-    r"|^\W*title\s+[-–—]\s|^\W*the topic of (?:our|this|the) conversation (?:is|was)(?: about)?\b:?",
+    r"|^\W*title\s+[-–—]\s"
+    r"|^\W*the topic of (?:our|this|the) conversation (?:is|was)(?: about)?\b:?",
     re.IGNORECASE,
 )
 _TAGS = re.compile(r"</?[a-zA-Z|][^<>]*>|^\s*```\w*|\]\([^)]*\)|^\s*(?:[-+#>]+|\d+[.)])\s", re.M)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from breeze.common.errors import TooLarge
+from breeze.common.limits import MAX_SHOWN_CHARACTERS
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.plan import Choice, Plan
 from breeze.orchestrator.calls.queue import Place
@@ -12,7 +13,7 @@ from breeze.orchestrator.calls.turn import Turn
 from breeze.orchestrator.chat.page import Page
 from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.chat.reply import Reply
-from breeze.orchestrator.prompts.building import Budget, Material, Prompt
+from breeze.orchestrator.prompts.building import SEND_LESS, Budget, Material, Prompt
 from breeze.orchestrator.servers.protocol import Model
 from breeze.orchestrator.tools.acquire import Acquired, Acquirer
 from breeze.orchestrator.turns.answer import answer
@@ -68,6 +69,9 @@ class Turns:
         model, text = plan.choice.model, turn.question.text
         server, largest = turn.catalog.server_of(model), turn.catalog.largest_window
         window = server.likely_window(model)
+        if len(text) > MAX_SHOWN_CHARACTERS:
+            limit = f"A message holds at most {MAX_SHOWN_CHARACTERS:,} characters."
+            raise TooLarge("context_overflow", f"{limit} {SEND_LESS}")
         if len(text) > MOST_CHARACTERS_PER_TOKEN * largest:
             budget = Budget(largest, window.counter, self.prompts.settings.max_reply_tokens)
             budget.check(budget.tokens(turn.question.newest))

@@ -44,7 +44,7 @@ class StoredTurns:
         question = read_question(request.turn, may_be_empty=bool(request.from_id))
         question.session_id = question.session_id or request.conversation_id
         question.conversation_id = request.conversation_id
-        asked = _asked(request)
+        asked = _asked(request, question)
         try:
             place = await self.turns.admit(question)
         except (Unavailable, RateLimited) as refusal:
@@ -168,12 +168,12 @@ class StoredTurns:
         await self.store.call(self.store.turns.OfferTitle, offer)
 
 
-def _asked(request: StartTurnRequest) -> pb.BeginTurnRequest:
+def _asked(request: StartTurnRequest, question: Question) -> pb.BeginTurnRequest:
     return pb.BeginTurnRequest(
         user_id=request.turn.user_id,
         conversation_id=request.conversation_id,
-        message=request.turn.message,
-        images=request.turn.images,
+        message=question.text,
+        images=question.images,
         files=request.turn.files,
         switches=switches_of(request.turn),
         from_id=request.from_id,
