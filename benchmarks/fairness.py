@@ -21,6 +21,7 @@ from benchmarks.client import Exchange, connect
 from benchmarks.deployment import PASSWORD, Deployment, start_deployment
 from benchmarks.rig import breeze_request, megabytes, run, settle
 from benchmarks.tokens import order
+from breeze.common.running.garbage import QUIET_SECONDS
 from tests.fakes.processes import Stack
 
 MOST_MB = 750
@@ -120,6 +121,8 @@ async def main(options: argparse.Namespace, stack: Stack) -> None:
     for name in options.floods or floods.FLOODS:
         user, stream = await flooder(site, name)
         await in_sender(floods.prepare, name, user, stream)
+        # What the last flood left behind is freed by the next garbage collection.
+        await asyncio.sleep(QUIET_SECONDS)
         await settle(site.store, *site.breeze.processes)
         peaks: dict[str, float] = {}
         watching = asyncio.create_task(watch_memory(site, peaks))

@@ -182,9 +182,7 @@ async def test_a_call_to_the_store_ends_when_its_caller_has_gone(stack, mongod, 
     await asyncio.wait_for(ended.wait(), 20)
 
 
-async def test_a_huge_bodys_room_stays_taken_for_a_rest(
-    budgets, stack, ollama, monkeypatch
-):
+async def test_a_huge_bodys_room_stays_taken_for_a_rest(budgets, stack, ollama, monkeypatch):
     monkeypatch.setattr("breeze.gateway.budget.HUGE_BYTES", 400_000)
     monkeypatch.setattr("breeze.gateway.budget.REST_SECONDS", 3600)
     client = await stack.breeze(ollama)
