@@ -1,6 +1,7 @@
 """Keeps Python's garbage collector from pausing every stream."""
 
 import asyncio
+import ctypes
 import gc
 
 # With the usual 700, it looks at every running turn again and again at the height of a load.
@@ -15,7 +16,11 @@ async def collect_when_quiet() -> None:
     # What was imported need never be looked at again.
     gc.freeze()
     gc.set_threshold(YOUNG_OBJECTS, 20)
+    # glibc keeps what the many strings of a large request took, until it is asked for it.
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     while True:
         await asyncio.sleep(QUIET_SECONDS)
         if len(asyncio.all_tasks()) < QUIET_TASKS:
             gc.collect()
+            if trim:
+                await asyncio.to_thread(trim, 0)

@@ -12,9 +12,9 @@ from breeze.v1.orchestrator_pb2 import RelayAction, RelayRequest, RelayResponse
 
 Run = Callable[[RelayAction, Listener], Awaitable[None]]
 
-# With this many turns another message is due at any moment, so `admitted` waits to go with it.
+# With this many turns another message is due at any moment, so a turn's ends wait to go with it.
 BUSY_TURNS = 16
-ADMITTED_SECONDS = 0.02
+LINGER_SECONDS = 0.02
 
 _METHODS = {
     "completion": "Completion",
@@ -71,10 +71,10 @@ class RelayedTurns:
             # A stored turn goes on after its caller has gone.
             if number in self._turns:
                 self._batch.items.add(turn=number, event=event)
-                if len(self._turns) > BUSY_TURNS and event.HasField("admitted"):
-                    asyncio.get_running_loop().call_later(ADMITTED_SECONDS, self._news.set)
-                else:
+                if event.text or event.WhichOneof("kind") not in ("admitted", "done"):
                     self._news.set()
+                else:
+                    self._send_soon()
 
         try:
             with reported(method, action.request_id):
@@ -93,4 +93,10 @@ class RelayedTurns:
             pass
         finally:
             self._turns.pop(number, None)
+            self._send_soon()
+
+    def _send_soon(self) -> None:
+        if len(self._turns) > BUSY_TURNS:
+            asyncio.get_running_loop().call_later(LINGER_SECONDS, self._news.set)
+        else:
             self._news.set()
