@@ -71,6 +71,20 @@ async def test_two_gateways_keep_each_conversation_on_the_same_replica(stack):
             assert await who(client, session=session) == homes[session]
 
 
+async def test_ready_does_not_wait_for_the_next_report_of_a_replica_that_died(
+    stack, ollama, monkeypatch
+):
+    for name in ("STATUS_SECONDS", "LOOKUP_SECONDS"):
+        monkeypatch.setattr(f"breeze.gateway.replicas.pool.{name}", 600)
+    client = await stack.breeze(ollama, process=True)
+    client.orchestrator.kill()
+
+    async def refusal():
+        return (await client.get("/ready")).json.get("code")
+
+    assert await eventually(refusal) == "orchestrator_unavailable"
+
+
 async def test_without_a_session_the_opening_message_names_the_conversation(pair):
     for number in range(12):
         opening = {"role": "user", "content": f"Question {number}"}

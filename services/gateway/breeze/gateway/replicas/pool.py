@@ -20,6 +20,11 @@ async def _probe(replicas: Iterable[Replica]) -> None:
     await asyncio.gather(*(replica.probe() for replica in replicas))
 
 
+async def _dial(replicas: Iterable[Replica]) -> None:
+    # A look-up may close a replica's channel meanwhile, which cancels its probe.
+    await asyncio.gather(*(each.probe(wait=True) for each in replicas), return_exceptions=True)
+
+
 class Replicas:
     def __init__(self, settings: GatewaySettings) -> None:
         self._settings = settings
@@ -56,9 +61,11 @@ class Replicas:
 
     async def probe_down(self) -> None:
         """Gives replicas that were down the time to be dialled again."""
-        probes = (r.probe(wait=True) for r in self._replicas.values() if r.problem)
-        # A look-up may close a replica's channel meanwhile, which cancels its probe.
-        await asyncio.gather(*probes, return_exceptions=True)
+        await _dial(replica for replica in self._replicas.values() if replica.problem)
+
+    async def probe_lost(self) -> None:
+        """So that a replica that has just died does not count until its next report is due."""
+        await _dial(replica for replica in self._replicas.values() if replica.lost)
 
     async def follow(self) -> None:
         while True:

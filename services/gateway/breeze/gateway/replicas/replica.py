@@ -42,6 +42,11 @@ class Replica:
         return self.own_turns + self._other_turns
 
     @property
+    def lost(self) -> bool:
+        """Its last report was good, but the connection has ended since."""
+        return not self.problem and self.channel.get_state() != grpc.ChannelConnectivity.READY
+
+    @property
     def relay(self) -> Relay:
         if self._relay is None or self._relay.closed:
             self._relay = Relay(self.channel, call_metadata(self._settings))

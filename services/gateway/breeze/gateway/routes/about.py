@@ -45,6 +45,7 @@ async def health(call: Call) -> Status:
 @routes.add("GET /ready", Access.OPEN, refusals=[503])
 async def ready(call: Call) -> Readiness:
     """Say if a turn can be answered, and if the store works"""
+    await call.to.replicas.probe_lost()
     if not call.to.replicas.ready():
         raise call.to.replicas.problem()
     store: Any = HealthStub(call.to.store)
