@@ -12,6 +12,7 @@ request_id: ContextVar[str] = ContextVar("request_id", default="")
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "color_message"}
 _REQUEST_ID = re.compile(r"[A-Za-z0-9._-]{1,64}")
+_encode = json.JSONEncoder(default=str, check_circular=False).encode
 
 
 def adopt_request_id(offered: str) -> str:
@@ -40,10 +41,11 @@ class JsonFormatter(logging.Formatter):
             # An exception's own text may quote what a user wrote.
             line["exception"] = record.exc_info[0].__name__
             line["stack"] = traceback.format_tb(record.exc_info[2])
-        return json.dumps(line, default=str)
+        return _encode(line)
 
 
 def configure_logging(service: str, level: str) -> None:
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter(service))
     # Libraries log URLs, queries and bodies at their lower levels.

@@ -30,6 +30,7 @@ class RelayedTurns:
         self._turns: dict[int, asyncio.Task[None]] = {}
         self._batch = RelayResponse()
         self._news = asyncio.Event()
+        self._lingering: asyncio.TimerHandle | None = None
         self._closing = False
 
     def close_when_idle(self) -> None:
@@ -43,6 +44,9 @@ class RelayedTurns:
             while self._batch.items or self._turns or not self._closing:
                 await self._news.wait()
                 self._news.clear()
+                if self._lingering:
+                    self._lingering.cancel()
+                    self._lingering = None
                 batch, self._batch = self._batch, RelayResponse()
                 if batch.items:
                     await context.write(batch)
@@ -96,7 +100,7 @@ class RelayedTurns:
             self._send_soon()
 
     def _send_soon(self) -> None:
-        if len(self._turns) > BUSY_TURNS:
-            asyncio.get_running_loop().call_later(LINGER_SECONDS, self._news.set)
-        else:
+        if len(self._turns) <= BUSY_TURNS:
             self._news.set()
+        elif not self._lingering:
+            self._lingering = asyncio.get_running_loop().call_later(LINGER_SECONDS, self._news.set)

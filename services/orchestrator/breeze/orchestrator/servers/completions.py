@@ -7,7 +7,6 @@ import re
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, asynccontextmanager
 
-import aiohttp
 import httpx2
 import msgspec
 import openai
@@ -18,7 +17,8 @@ from breeze.orchestrator.servers.api import SILENCE_SECONDS, Api
 from breeze.orchestrator.servers.chunks import REPEATS, ChunkReader, read_reason, read_usage
 from breeze.orchestrator.servers.protocol import Delta, Json, Model, Outcome
 from breeze.orchestrator.servers.refusals import refusal, unreachable
-from breeze.orchestrator.servers.transport import Next, Transport
+from breeze.orchestrator.servers.wire.connection import Next
+from breeze.orchestrator.servers.wire.transport import Transport
 
 logger = logging.getLogger(__name__)
 
@@ -48,7 +48,7 @@ class Completions:
             base_url=endpoint.url,
             api_key="set by the transport",
             max_retries=0,
-            http_client=httpx2.AsyncClient(transport=Transport(endpoint.headers), trust_env=False),
+            http_client=httpx2.AsyncClient(transport=Transport(endpoint), trust_env=False),
         )
 
     def translate(self, request: Json) -> Json:
@@ -81,8 +81,7 @@ class Completions:
 
         streamed = request | {"stream": True, "stream_options": {"include_usage": True}}
         async with self._post(streamed, outcome) as (response, deadline):
-            # In a task of its own, since every wake-up resumes all the coroutines of its task.
-            await asyncio.create_task(response.extensions["body"].pour(take))
+            await response.extensions["body"].pour(take)
         if not (outcome.finish_reason or reader.ended) and reader.repeats:
             outcome.finish_reason = "repetition"
 
@@ -118,7 +117,7 @@ class Completions:
                 aclosing(await self.send(request)) as response,
             ):
                 yield response, deadline
-        except (openai.APIConnectionError, aiohttp.ClientError, msgspec.DecodeError):
+        except (openai.APIConnectionError, msgspec.DecodeError):
             raise unreachable() from None
         except TimeoutError:
             if not outcome.finish_reason:

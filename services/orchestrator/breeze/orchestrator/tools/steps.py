@@ -1,6 +1,7 @@
 """What a turn has acquired so far, and what it may therefore be offered next."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from breeze.common.roles import Role
 from breeze.orchestrator.calls.turn import Turn
@@ -43,24 +44,26 @@ class Steps:
         question, tools = self.turn.question, self._safe_tools()
         reads = FETCH in self._web
         links = earlier_links(question.history, question.text) if reads else ()
-        if is_plain(question.text, after_pages=bool(links)) and not (tools or self._urls):
-            return Offer()
-        search = SEARCH in self._web and not starter
-        if starter and SEARCH in self._web and question.web_search and not self.must_search:
-            self.turn.reply.warn(
-                "search_unavailable",
-                "The starter model does not decide to search the web. Set search to always.",
-                "Run `breeze models pull` to install a model that does.",
-            )
         drawer = self.turn.catalog.choices.get(Role.GENUI)
         can_draw = drawer is not None and not (drawer.stands_in and drawer.model.tiny)
-        return Offer(
-            search=search,
+        offer = Offer(
+            search=SEARCH in self._web,
             urls=self._urls if reads else (),
             widget=question.genui == "auto" and can_draw,
             links=links,
             tools=tools,
         )
+        if not (tools or self._urls) and offer and is_plain(question.text, after_pages=bool(links)):
+            return Offer()
+        if not (starter and offer.search):
+            return offer
+        if question.web_search and not self.must_search:
+            self.turn.reply.warn(
+                "search_unavailable",
+                "The starter model does not decide to search the web. Set search to always.",
+                "Run `breeze models pull` to install a model that does.",
+            )
+        return replace(offer, search=False)
 
     def next_offer(self, search: bool, *, widget: bool) -> Offer:
         return Offer(search, widget=widget, tools=self._safe_tools(), later=True)

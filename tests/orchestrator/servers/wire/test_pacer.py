@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from breeze.orchestrator.servers.pacer import FREE_STREAMS, Pacer
+from breeze.orchestrator.servers.wire.pacer import FREE_STREAMS, Pacer
 from tests.fakes.certificates import certificate
 from tests.fakes.replies import Gate
 

@@ -53,17 +53,17 @@ class Pacer:
         self._loop = asyncio.get_running_loop()
 
     @contextmanager
-    def stream(self, transport: asyncio.Transport | None) -> Iterator[Callable[[], None]]:
+    def stream(self, transport: asyncio.Transport) -> Iterator[Callable[[], None]]:
         """Gives a function to call after a read, which may put off the next."""
-        stream = _Stream(transport, next(self._places)) if transport else None
+        stream = _Stream(transport, next(self._places))
         self._streams += 1
         try:
             yield partial(self._rest, stream)
         finally:
             self._streams -= 1
 
-    def _rest(self, stream: _Stream | None) -> None:
-        if stream is None or self._streams <= FREE_STREAMS:
+    def _rest(self, stream: _Stream) -> None:
+        if self._streams <= FREE_STREAMS or stream.transport.is_closing():
             return
         stream.transport.pause_reading()
         if stream.resting:
@@ -79,15 +79,9 @@ class Pacer:
         stream.resting = True
 
     def _wake(self, slot: int) -> None:
-        due = self._due.pop(slot)
-        for stream in due:
+        for stream in self._due.pop(slot):
             stream.resting = False
             stream.read_while_paused()
-        # By then the readers have run, and most have asked for another rest.
-        self._loop.call_soon(_resume, due)
-
-
-def _resume(streams: list[_Stream]) -> None:
-    for stream in streams:
-        if not (stream.resting or stream.transport.is_closing()):
-            stream.transport.resume_reading()
+            # Most readers have asked for another rest.
+            if not (stream.resting or stream.transport.is_closing()):
+                stream.transport.resume_reading()
