@@ -12,7 +12,7 @@ from pymongo import MongoClient
 
 from benchmarks import people_data
 from benchmarks.client import Connection, Exchange, connect, request
-from benchmarks.people_data import YEAR
+from benchmarks.people_data import FIRST, LAST
 from benchmarks.rig import (
     RESULTS,
     breeze_request,
@@ -75,8 +75,12 @@ async def turns(connection: Connection, user: str, count: int) -> None:
         times_row(name, wait, wait - next(iter(medians.values())))
 
 
+def by_user(first: str, last: str) -> str:
+    return f"/admin/usage?from={first}&to={last}&by=user"
+
+
 async def reports(connection: Connection, user: str) -> None:
-    month, year = f"to={YEAR}-12-31", f"from={YEAR}-01-01&to={YEAR}-12-31"
+    month, year = f"to={LAST}", f"from={FIRST}&to={LAST}"
     paths = {
         "users, a page of 100": "/admin/users",
         "users, a page of 1,000": "/admin/users?limit=1000",
@@ -85,9 +89,10 @@ async def reports(connection: Connection, user: str) -> None:
         "usage, 1,000 rows of a year": f"/admin/usage?{year}",
         "usage by day, a year": f"/admin/usage?{year}&by=day&limit=2000",
         "usage by user, a month": f"/admin/usage?{month}&by=user",
+        "usage by user, 30 days across two months": by_user("2026-05-16", "2026-06-14"),
+        "usage by user, 30 days across two years": by_user("2025-12-16", "2026-01-14"),
         "usage by user, a year": f"/admin/usage?{year}&by=user",
-        "usage by user, 30 days across two months": f"/admin/usage?from={YEAR}-11-16"
-        f"&to={YEAR}-12-15&by=user",
+        "usage by user, a year less a day at each end": by_user("2025-07-02", "2026-06-29"),
         "one user's usage, a year": f"/admin/usage?{year}&userId={user}",
     }
     heading("Request", "Median ms", "Slowest of 9")

@@ -2,7 +2,7 @@ import asyncio
 import csv
 import io
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from datetime import date, timedelta
 
 import grpc
@@ -70,6 +70,31 @@ async def test_every_report_of_any_range_sums_exactly_its_days(company, record):
                 for each in page
             ]
             assert got == (expected.most_common() if by == "user" else sorted(expected.items()))
+
+
+async def test_totals_by_user_are_exact_with_batches_repeated_and_out_of_order(company, record):
+    chance = random.Random(17)
+    days = [date(2023, 11, 1) + timedelta(number) for number in range(830)]
+    edges = [day for day in days if day.day == 1 or (day + timedelta(1)).day == 1]
+    rows = [row(day, "daily", "m", *chance.sample(range(2**31), 2)) for day in days]
+    rows += [row(chance.choice(days + edges * 9), f"rare-{number % 9}") for number in range(90)]
+    rows += [row(day, "failed", prompt=0, completion=0) for day in edges[::5]]
+    chance.shuffle(rows)
+    for batch in (0, 0, 1, 2, 1, 3, 3):
+        await record(rows[batch::4], sequence=batch + 1)
+
+    for _ in range(200):
+        one = chance.choice(chance.choice([days, edges]))
+        near = one + timedelta(chance.randint(-40, 40))
+        first, last = sorted([one, chance.choice([one, near, *map(chance.choice, (days, edges))])])
+        expected = defaultdict(Counter)
+        for each in rows:
+            if str(first) <= each.date <= str(last):
+                numbers = each.prompt_tokens, each.completion_tokens, each.requests
+                expected[each.user_id].update(dict(zip(NUMBERS, numbers, strict=True)))
+        report = await company.json(f"GET /admin/usage?from={first}&to={last}&by=user")
+        got = {each["userId"]: {name: each[name] for name in NUMBERS} for each in report}
+        assert got == expected, (first, last)
 
 
 async def test_a_user_sees_their_own_rows_of_this_month(company, record):

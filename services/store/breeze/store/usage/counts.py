@@ -1,16 +1,16 @@
 """Adds batches of usage to the counts.
 
-Each call is counted four times, so that a report reads few documents:
+Each call is counted three times, so that a report reads few documents:
 
-    kind    period      user   model
-    day     2027-01-31  yes    yes
-    month   2027-01     yes
-    year    2027        yes
-    all     2027-01-31         yes
+    kind    period      user   model   numbers
+    day     2027-01-31  yes    yes     totals
+    all     2027-01-31         yes     totals
+    user                yes            lists by month and by day, as in `calendars`
 """
 
 import secrets
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from bson import Int64, ObjectId
 from pymongo import IndexModel, UpdateOne
@@ -18,8 +18,11 @@ from pymongo import IndexModel, UpdateOne
 from breeze.common.people import plain_id
 from breeze.store.accounts.fields import invalid
 from breeze.store.database import Database, Document
-from breeze.store.usage.periods import parse_day, period
+from breeze.store.usage import calendars
+from breeze.store.usage.periods import parse_day
 from breeze.v1.people_pb2 import RecordUsageRequest
+
+Key = tuple[str, str, str, str]
 
 COLLECTION = "usagecounts"
 KEY = ("kind", "period", "user", "model")
@@ -33,7 +36,7 @@ NUMBERS = {
 WRITERS_KEPT = 100
 
 
-def _addition(numbers: Counter[str], writer: str, sequence: int) -> list[Document]:
+def _addition(changes: Document, writer: str, sequence: int) -> list[Document]:
     """A count keeps the last batch of each writer, in the write that adds that batch."""
     writers = {"$ifNull": ["$writers", []]}
     mine = {"$eq": ["$$this.id", {"$literal": writer}]}
@@ -41,10 +44,24 @@ def _addition(numbers: Counter[str], writer: str, sequence: int) -> list[Documen
     repeated = {"$anyElementTrue": {"$map": {"input": writers, "in": as_late}}}
     others = {"$filter": {"input": writers, "cond": {"$not": mine}}}
     latest = {"$concatArrays": [others, {"$literal": [{"id": writer, "batch": sequence}]}]}
-    added: Document = {name: {"$sum": [f"${name}", Int64(numbers[name])]} for name in NUMBERS}
-    added["writers"] = {"$slice": [latest, -WRITERS_KEPT]}
-    kept = {name: f"${name}" for name in added}
-    return [{"$replaceWith": {"$mergeObjects": ["$$ROOT", {"$cond": [repeated, kept, added]}]}}]
+    added = changes | {"writers": {"$slice": [latest, -WRITERS_KEPT]}}
+    return [{"$replaceWith": {"$mergeObjects": ["$$ROOT", {"$cond": [repeated, {}, added]}]}}]
+
+
+def _changes(batch: RecordUsageRequest) -> Iterator[tuple[Key, Document]]:
+    totals = defaultdict[Key, Counter[str]](Counter)
+    uses = defaultdict[Key, list[calendars.Use]](list)
+    for row in batch.rows:
+        day, user = parse_day("date", row.date), plain_id(row.user_id)
+        numbers = {name: max(getattr(row, field), 0) for name, field in NUMBERS.items()}
+        totals["day", day.isoformat(), user, row.model].update(numbers)
+        totals["all", day.isoformat(), "", row.model].update(numbers)
+        uses["user", "", user, ""].append((day, numbers))
+    for key, sums in totals.items():
+        yield key, {name: {"$sum": [f"${name}", Int64(sums[name])]} for name in NUMBERS}
+    for key, its in uses.items():
+        lists = calendars.lists(its)
+        yield key, {field: calendars.plus(field, more) for field, more in lists.items()}
 
 
 class Counts:
@@ -55,21 +72,13 @@ class Counts:
     async def add(self, batch: RecordUsageRequest) -> None:
         if not batch.writer:
             raise invalid("writer must name the process that counted.")
-        sums = defaultdict[tuple[str, ...], Counter[str]](Counter)
-        for row in batch.rows:
-            day, user = parse_day("date", row.date), plain_id(row.user_id)
-            numbers = {name: max(getattr(row, field), 0) for name, field in NUMBERS.items()}
-            sums["day", period("day", day), user, row.model].update(numbers)
-            sums["month", period("month", day), user, ""].update(numbers)
-            sums["year", period("year", day), user, ""].update(numbers)
-            sums["all", period("day", day), "", row.model].update(numbers)
         updates = [
             UpdateOne(
                 dict(zip(KEY, key, strict=True)),
-                _addition(numbers, batch.writer, batch.sequence),
+                _addition(changes, batch.writer, batch.sequence),
                 upsert=True,
             )
-            for key, numbers in sums.items()
+            for key, changes in _changes(batch)
         ]
         if updates:
             await self._counts.bulk_write(updates)

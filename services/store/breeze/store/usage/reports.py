@@ -1,6 +1,7 @@
 """Pages of usage."""
 
 import base64
+from datetime import date
 from typing import TypeVar
 
 import msgspec
@@ -9,8 +10,9 @@ from bson import ObjectId
 from breeze.common.people import is_account_id, plain_id
 from breeze.store.accounts import fields
 from breeze.store.database import Database, Document
+from breeze.store.usage import calendars
 from breeze.store.usage.counts import COLLECTION, KEY, NUMBERS, OF_USER
-from breeze.store.usage.periods import cover, day_range
+from breeze.store.usage.periods import day_range
 from breeze.v1.people_pb2 import UsageQuery, UsageRow
 
 Place = TypeVar("Place")
@@ -82,13 +84,17 @@ class Reports:
     async def _by_user(self, query: UsageQuery, user: str) -> Page:
         size = fields.page_size(query.page_size, ROWS_PER_PAGE)
         skipped = _place(query.page_token, int) if query.page_token else 0
-        periods = cover(*day_range(query)).items()
-        within = [{"kind": kind, "period": {"$in": names}} for kind, names in periods if names]
-        if not within or not 0 <= skipped < 2**31:
+        # A range may span thousands of years, so it is narrowed to the days of use.
+        within = dict(zip(("$gte", "$lte"), map(str, day_range(query)), strict=True))
+        used = await self._counts.distinct("period", {"kind": "all", "period": within})
+        if not used or not 0 <= skipped < 2**31:
             return [], ""
+        first, last = date.fromisoformat(min(used)), date.fromisoformat(max(used))
+        sums = {name: {"$sum": calendars.total(name, first, last)} for name in NUMBERS}
         pipeline: list[Document] = [
-            {"$match": {"$or": within} | ({"user": user} if user else {})},
-            {"$group": {"_id": "$user"} | {name: {"$sum": f"${name}"} for name in NUMBERS}},
+            {"$match": {"kind": "user"} | ({"user": user} if user else {})},
+            {"$group": {"_id": "$user"} | sums},
+            {"$match": {"$or": [{name: {"$gt": 0}} for name in NUMBERS]}},
             {"$set": {"user": "$_id", "tokens": {"$add": ["$promptTokens", "$completionTokens"]}}},
             {"$sort": {"tokens": -1, "user": 1}},
             {"$skip": skipped},
