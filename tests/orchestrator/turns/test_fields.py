@@ -1,5 +1,6 @@
 """A turn's model, instructions, sampling, format and time zone."""
 
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
@@ -142,8 +143,25 @@ async def test_a_reply_that_the_server_ends_early_says_why(
 async def test_instructions_that_fill_the_window_are_named_and_cost_no_title(account, ollama):
     await account.chat("Hello")
     await account.json("PATCH", account.path, {"instructions": "Zq9 " * 4000})
-    assert "Shorten your instructions" in (await account.chat("Hi")).error["message"]
+    assert "Shorten any that you gave" in (await account.chat("Hi")).error["message"]
     assert (await account.json("POST", f"{account.path}/summarize"))["title"]
+
+
+@pytest.mark.parametrize("model", ["", "phi4-mini:3.8b"])
+async def test_an_overflow_names_the_operators_prompt_or_the_widgets(stack, model):
+    ollama = await stack.ollama([replace(each, window=1024) for each in DEFAULT_MODELS])
+    client = await stack.breeze(ollama, system_prompt="Be kind. " * 60)
+    error = (await client.chat("Hi", model=model, genui="on")).error
+    assert error["message"].endswith("It fits with widgets turned off.")
+    assert (await client.chat("Hi", model=model, genui="off")).done
+    error = (await client.chat("Zq9 " * 600, model=model, genui="on")).error
+    assert "Send less text" in error["message"]
+
+    client = await stack.breeze(ollama, system_prompt="Be kind. " * 600)
+    error = (await client.chat("Hi", model=model, genui="on")).error
+    assert error["message"].endswith("or tell your administrator.")
+    assert "SYSTEM_PROMPT" in error["hint"]
+    assert "SYSTEM_PROMPT" not in error["message"]
 
 
 async def test_markup_in_a_question_reaches_the_model_as_it_was_typed(client, ollama):

@@ -14,6 +14,7 @@ from breeze.orchestrator.prompts.history import arranged
 from breeze.orchestrator.prompts.markers import defused
 from breeze.orchestrator.prompts.passages import Picker
 from breeze.orchestrator.prompts.recall import recalled
+from breeze.orchestrator.prompts.widgets import widget_prompt
 from breeze.orchestrator.prompts.window import Kept, Room, fit_history, message_tokens
 from breeze.orchestrator.servers.counting import TEMPLATE_TOKENS
 from breeze.orchestrator.servers.tokens import TokenCounter
@@ -27,7 +28,16 @@ MOST_RECALL_TOKENS = 1500
 MOST_QUESTION_ALLOWANCE = 1000
 LEAST_QUESTION_TOKENS = 32
 SEND_LESS = "Send less text or fewer images, or attach the text as a file."
-SHORTEN_INSTRUCTIONS = "Shorten your instructions: they leave no room for a message."
+LARGER_WINDOW = "Raise OLLAMA_CONTEXT_LENGTH for a larger window."
+# Each is advice for the user, and a hint for the operator.
+LONG_INSTRUCTIONS = (
+    "The instructions fill it. Shorten any that you gave, or tell your administrator.",
+    f"SYSTEM_PROMPT and the model's own system prompt count too. {LARGER_WINDOW}",
+)
+NO_ROOM_FOR_WIDGETS = (
+    "It fits with widgets turned off.",
+    f"The widget grammar takes about 700 tokens. {LARGER_WINDOW}",
+)
 
 
 @dataclass(frozen=True)
@@ -44,14 +54,17 @@ class Budget:
     def tokens(self, *messages: Message) -> int:
         return sum(message_tokens(each, self.counter, self.window) for each in messages)
 
-    def check(self, tokens: int, advice: str = SEND_LESS) -> None:
-        if tokens + self.least_reply > self.window:
+    def holds(self, tokens: int) -> bool:
+        return tokens + self.least_reply <= self.window
+
+    def check(self, tokens: int, advice: str = SEND_LESS, hint: str = LARGER_WINDOW) -> None:
+        if not self.holds(tokens):
             raise TooLarge(
                 "context_overflow",
                 f"The message needs about {tokens + self.least_reply:,} tokens with its "
                 f"instructions and reply, but the model's window holds {self.window:,}. "
                 f"{advice}",
-                hint="Raise OLLAMA_CONTEXT_LENGTH for a larger window.",
+                hint=hint,
             )
 
 
@@ -95,13 +108,13 @@ def build_prompt(
     window, counter, asked = budget.window, budget.counter, messages[-1].content
     instructions, opening = Message("system", system), Message("user", material.opening)
     stable = TEMPLATE_TOKENS + budget.tokens(instructions)
-    budget.check(stable + LEAST_QUESTION_TOKENS, SHORTEN_INSTRUCTIONS)
+    least = stable + LEAST_QUESTION_TOKENS
     stable += budget.tokens(opening)
     longest = window - stable - budget.least_reply
     *history, question = arranged(messages, lambda message: budget.tokens(message) > longest)
     stable += sum(image_tokens(url) for each in (*history, question) for url in each.images)
     own = budget.tokens(question) + sum(counter.count(note) + 1 for note in material.notes)
-    budget.check(stable + own)
+    _check(budget, system, material.notes, least, stable + own)
 
     room = _room(budget, stable, own)
     kept = fit_history(history, room, window, counter)
@@ -139,6 +152,19 @@ def build_prompt(
         has_evidence=bool(evidence),
         sources=[*material.sources, *sources],
     )
+
+
+def _check(budget: Budget, system: str, notes: Sequence[str], least: int, needed: int) -> None:
+    """Names what fills the window. `least` is what the shortest of messages would need."""
+    if budget.holds(most := max(least, needed)):
+        return
+    grammar = widget_prompt()
+    plain = Message("system", system.removesuffix(grammar))
+    in_system = budget.tokens(Message("system", system)) - budget.tokens(plain)
+    in_notes = budget.counter.count(grammar) if grammar in notes else 0
+    budget.check(least - in_system, *LONG_INSTRUCTIONS)
+    budget.check(needed - in_system - in_notes)
+    budget.check(most, *NO_ROOM_FOR_WIDGETS)
 
 
 def _room(budget: Budget, stable: int, own: int) -> Room:
