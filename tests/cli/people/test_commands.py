@@ -5,6 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from breeze.cli.main import app
+from breeze.common.keys import TERMINAL_USER
 from tests.cli.launch import BREEZE, run
 from tests.fakes.client import KEY, eventually
 from tests.fakes.people import PASSWORD, with_key
@@ -98,6 +99,18 @@ async def test_usage_comes_as_a_table_as_json_and_as_csv(company, ollama, breeze
     assert (row["model"], row["requests"]) == ("phi4-mini:3.8b", 2)
     assert ",'=cmd," in await breeze("usage", "--by", "all", "--csv")
     assert await breeze("usage", "--from", "2001-01-01", "--to", "2001-12-31", "--json") == []
+
+
+async def test_use_that_is_no_accounts_is_named_in_words(company, ollama, breeze):
+    client = await company.replica(ollama)
+    for caller in ("", TERMINAL_USER):
+        assert (await client.chat(user=caller)).done
+
+    async def both_named():
+        table = await breeze("usage")
+        return "(no user)" in table and "(breeze chat with files)" in table
+
+    await eventually(both_named)
 
 
 async def test_a_failure_is_one_sentence_that_names_the_cause(company, breeze):

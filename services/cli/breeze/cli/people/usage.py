@@ -7,8 +7,10 @@ import typer
 
 from breeze.cli.people.api import Admin, Record, with_query
 from breeze.cli.people.output import AsJson, show_json, show_table
+from breeze.common.keys import TERMINAL_USER
 
 _NUMBERS = {"promptTokens": "Prompt", "completionTokens": "Completion", "requests": "Model calls"}
+_NAMES = {"": "(no user)", TERMINAL_USER: "(breeze chat with files)"}
 
 
 class By(StrEnum):
@@ -21,8 +23,8 @@ _HEADINGS = {By.USER: ["User"], By.DAY: ["Date", "Model"], By.ALL: ["Date", "Use
 
 
 def _row(row: Record, by: By) -> list[object]:
-    user = row.get("email") or row.get("userId") or "(no user)"
-    names = {"Date": row.get("date"), "User": user, "Model": row.get("model")}
+    user = row.get("email") or row.get("userId", "")
+    names = {"Date": row.get("date"), "User": _NAMES.get(user, user), "Model": row.get("model")}
     return [*(names[heading] for heading in _HEADINGS[by]), *(row[name] for name in _NUMBERS)]
 
 

@@ -69,7 +69,9 @@ def list_users(
         ["Email", "Name", "Role", "State", "Logs in by", "Tokens a day"], map(_row, found), 1
     )
     if found and not words and all(user["role"] != "admin" or user["disabled"] for user in found):
-        typer.echo("\nNobody is an admin. Run `breeze users role EMAIL admin`.", err=True)
+        typer.echo(
+            "\nNo enabled account is an admin. Run `breeze users role EMAIL admin`.", err=True
+        )
 
 
 @users.command()
