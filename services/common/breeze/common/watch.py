@@ -3,8 +3,8 @@
 import asyncio
 import logging
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Generic, TypeVar
 
 from breeze.common.errors import BreezeError
@@ -12,6 +12,7 @@ from breeze.common.errors import BreezeError
 logger = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
+_Match = Callable[[str, Value | None], bool]
 
 REFRESH_SECONDS = 1.0
 IDLE_SECONDS = 15 * 60
@@ -53,6 +54,8 @@ class Watch(Generic[Value]):
         # When each was last asked for, oldest first.
         self._asked: dict[str, float] = {}
         self._failing = False
+        # For each fetch under way, what has been forgotten since it began.
+        self._forgotten: dict[object, list[_Match[Value]]] = {}
 
     def known(self, name: str) -> Value | None:
         if (value := self._values.get(name)) is not None:
@@ -61,7 +64,9 @@ class Watch(Generic[Value]):
 
     async def look_up(self, name: str) -> Value | None:
         """Fails with `fetch`. A name with no value is not kept."""
-        if (value := (await self._fetch([name])).get(name)) is not None:
+        with self._fetching() as outdated:
+            value = (await self._fetch([name])).get(name)
+        if value is not None and not outdated(name, value):
             self._values[name] = value
             self._touch(name)
         return value
@@ -71,12 +76,15 @@ class Watch(Generic[Value]):
         self._touch(name)
         if name not in self._values and not self._failing:
             try:
-                async with asyncio.timeout(PATIENCE_SECONDS):
-                    found = await self._fetch([name])
+                with self._fetching() as outdated:
+                    async with asyncio.timeout(PATIENCE_SECONDS):
+                        value = (await self._fetch([name])).get(name)
             except (BreezeError, TimeoutError):
                 self._failing = True
             else:
-                self._values.setdefault(name, found.get(name))
+                if outdated(name, value):
+                    return value
+                self._values.setdefault(name, value)
                 self._touch(name)
         return self._values.get(name)
 
@@ -87,21 +95,36 @@ class Watch(Generic[Value]):
             self._drop_oldest()
         names, found = list(self._asked), dict[str, Value]()
         try:
-            for start in range(0, len(names), NAMES_PER_FETCH):
-                found |= await self._fetch(names[start : start + NAMES_PER_FETCH])
+            with self._fetching() as outdated:
+                for start in range(0, len(names), NAMES_PER_FETCH):
+                    found |= await self._fetch(names[start : start + NAMES_PER_FETCH])
         except BreezeError:
             self._failing = True
             raise
         self._failing = False
-        self._values |= {name: found.get(name) for name in names if name in self._asked}
+        for name in names:
+            if name in self._asked and not outdated(name, value := found.get(name)):
+                self._values[name] = value
 
     def forget(self, name: str) -> None:
-        self._values.pop(name, None)
+        self._forget(lambda each, _: each == name)
 
     def forget_where(self, condition: Callable[[Value], bool]) -> None:
-        for name, value in list(self._values.items()):
-            if value is not None and condition(value):
-                del self._values[name]
+        self._forget(lambda _, value: value is not None and condition(value))
+
+    def _forget(self, match: _Match[Value]) -> None:
+        self._values = {k: value for k, value in self._values.items() if not match(k, value)}
+        for matches in self._forgotten.values():
+            matches.append(match)
+
+    @contextmanager
+    def _fetching(self) -> Iterator[_Match[Value]]:
+        """Gives the test of whether a fetched value was forgotten during the block."""
+        matches = self._forgotten.setdefault(fetch := object(), [])
+        try:
+            yield lambda name, value: any(match(name, value) for match in matches)
+        finally:
+            del self._forgotten[fetch]
 
     def _touch(self, name: str) -> None:
         self._asked.pop(name, None)
@@ -112,4 +135,4 @@ class Watch(Generic[Value]):
     def _drop_oldest(self) -> None:
         name = next(iter(self._asked))
         del self._asked[name]
-        self.forget(name)
+        self._values.pop(name, None)
