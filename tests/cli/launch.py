@@ -10,6 +10,7 @@ import psutil
 
 from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.client import eventually
+from tests.fakes.ports import free_port
 from tests.fakes.processes import CACHE, Process
 
 BREEZE = [sys.executable, "-m", "breeze.cli"]
@@ -18,6 +19,10 @@ BREEZE = [sys.executable, "-m", "breeze.cli"]
 def path_with(*programs):
     folders = [str(find_or_fetch(program, CACHE).parent) for program in programs]
     return os.pathsep.join([*folders, os.environ["PATH"]])
+
+
+def free_ports():
+    return {f"{name}_listen": free_port() for name in ("gateway", "orchestrator", "store")}
 
 
 async def run(*command, cwd=None, **settings):
@@ -56,9 +61,8 @@ class Up(Process):
 
 @asynccontextmanager
 async def breeze_up(folder, command=BREEZE, **settings):
-    ports = dict.fromkeys(("gateway_listen", "orchestrator_listen", "store_listen"), ":0")
     defaults = {"breeze_home": folder / "my home", "path": path_with("mongod", "ollama")}
-    up = Up([*command, "up"], 0, folder / "up.log", ports | defaults | settings)
+    up = Up([*command, "up"], 0, folder / "up.log", free_ports() | defaults | settings)
     up.log.unlink(missing_ok=True)
     up.spawn()
     try:

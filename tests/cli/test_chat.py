@@ -17,7 +17,7 @@ from PIL import Image
 from tests.fakes.client import KEY, eventually
 from tests.fakes.documents import pdf
 from tests.fakes.files import Owner
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 from tests.fakes.replies import DEFAULT_TEXT
 from tests.fakes.widgets import PIE, fenced
 

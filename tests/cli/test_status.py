@@ -15,7 +15,8 @@ from breeze.common.settings import ServiceSettings
 from breeze.v1 import orchestrator_pb2
 from breeze.v1.orchestrator_pb2 import GetStatusResponse, ModelStatus, RoleStatus, ToolServerStatus
 from tests.fakes.client import KEY
-from tests.fakes.processes import CACHE, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE
 
 ORCHESTRATOR = orchestrator_pb2.DESCRIPTOR.services_by_name["OrchestratorService"]
 HEALTH = health_pb2.DESCRIPTOR.services_by_name["Health"]

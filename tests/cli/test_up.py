@@ -9,13 +9,12 @@ import pytest
 from breeze.cli.settings import HomeSettings
 from breeze.cli.up import UpSettings, listen_address
 from breeze.common.settings import SettingsError
-from tests.cli.launch import BREEZE, alive, breeze_up, run
+from tests.cli.launch import BREEZE, alive, breeze_up, free_ports, run
 from tests.fakes.client import KEY, Client, eventually
-from tests.fakes.processes import ROOT, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import ROOT
 from tests.fakes.replies import Model
 from tests.fakes.server import FakeServer
-
-FREE = {"gateway_listen": ":0", "orchestrator_listen": ":0", "store_listen": ":0"}
 
 
 async def test_ctrl_c_lets_a_running_reply_finish_and_leaves_nothing(ollama, tmp_path):
@@ -26,7 +25,7 @@ async def test_ctrl_c_lets_a_running_reply_finish_and_leaves_nothing(ollama, tmp
         assert '"done"' in (await run("sh", "-c", up.curl))[1]
 
         home = tmp_path / "my home"
-        status, output = await run(*BREEZE, "up", **FREE, breeze_home=home)
+        status, output = await run(*BREEZE, "up", **free_ports(), breeze_home=home)
         assert (status, "Another `breeze up`" in output) == (2, True), output
 
         family = up.family
@@ -98,7 +97,7 @@ def test_make_run_installs_no_tools_for_development():
 async def test_a_taken_port_is_named():
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-        status, output = await run(*BREEZE, "up", **FREE | {"store_listen": port})
+        status, output = await run(*BREEZE, "up", **free_ports() | {"store_listen": port})
     assert status == 2
     assert f"Port {port} is taken" in output
     assert "STORE_LISTEN" in output
@@ -120,7 +119,7 @@ def test_a_default_port_that_no_server_holds_does_not_stop_the_start():
 async def test_a_named_ollama_that_is_down_is_not_replaced():
     url = f"http://127.0.0.1:{free_port()}/v1"
     status, output = await run(
-        *BREEZE, "up", **FREE, ollama_base_url=url.replace("//", "//a:secret@")
+        *BREEZE, "up", **free_ports(), ollama_base_url=url.replace("//", "//a:secret@")
     )
     assert status == 1
     assert f"No model server answers at {url}" in output
@@ -161,7 +160,7 @@ async def test_the_version_is_that_of_the_project_and_its_image():
 
 async def test_a_server_with_several_models_needs_one_named(stack):
     server = await stack.enter_async_context(FakeServer([Model("one"), Model("two")]))
-    settings = FREE | {
+    settings = free_ports() | {
         "ollama_base_url": server.url,
         "mongo_uri": f"mongodb://127.0.0.1:{free_port()}",
     }

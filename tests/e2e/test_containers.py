@@ -21,7 +21,8 @@ from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.store.settings import StoreSettings
 from tests.cli.launch import breeze_up, path_with, run
 from tests.fakes.client import KEY, Client, eventually
-from tests.fakes.processes import CACHE, ROOT, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE, ROOT
 
 SECRETS = {"API_KEY": KEY, "MONGO_PASSWORD": "0123abcd"}
 USER = {"name": "Test", "email": "test@example.com", "password": "correct-horse-9"}

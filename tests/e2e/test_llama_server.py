@@ -10,7 +10,7 @@ from breeze.orchestrator.servers.protocol import Outcome
 from tests.cli.launch import BREEZE, breeze_up, run
 from tests.fakes.catalogs import catalog_of
 from tests.fakes.client import KEY, Client
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 from tests.fakes.real import EMBEDDER, RealLlamaServer, weights
 
 TEXTS = [

@@ -1,7 +1,6 @@
 """A real mongod for tests and benchmarks."""
 
 import secrets
-import socket
 import subprocess
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pymongo
 import pytest
 
 from breeze.cli.launcher.programs import find_or_fetch
+from tests.fakes.ports import free_port
 
 CACHE = Path(__file__).parents[2] / ".cache"
 
@@ -19,9 +19,7 @@ class Mongod:
     def __init__(self, folder, cache_gb=0.25):
         self.folder = Path(folder)
         self.cache_gb = cache_gb
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
 
     def uri(self, database=None):
         """Names a new, empty database unless one is given."""

@@ -4,7 +4,6 @@ import asyncio
 import importlib
 import json
 import os
-import socket
 import subprocess
 import sys
 from contextlib import AsyncExitStack
@@ -12,21 +11,11 @@ from pathlib import Path
 
 from tests.fakes.client import KEY, Client, eventually
 from tests.fakes.ollama import FakeOllama
+from tests.fakes.ports import free_port, listens
 
 ROOT = Path(__file__).resolve().parents[2]
 # Where programs and models that tests fetch are kept between runs.
 CACHE = ROOT / ".cache"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Process:

@@ -9,7 +9,8 @@ from breeze.cli.launcher.importing import import_model
 from breeze.cli.launcher.ollama import Ollama
 from breeze.cli.launcher.programs import find_or_fetch
 from tests.fakes.client import eventually
-from tests.fakes.processes import CACHE, Process, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE, Process
 
 MODEL = "smollm2-135m-instruct:latest"
 EMBEDDER = "all-minilm-l6-v2:latest"

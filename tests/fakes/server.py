@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 
 from aiohttp import web
 
+from tests.fakes.ports import free_port
 from tests.fakes.replies import DEFAULT_MODELS, Call, Gate, Reply, default_reply, embedding
 
 CALL = web.RequestKey("call", Call)
@@ -32,7 +33,7 @@ class FakeServer:
         # The header without which it answers 401.
         self.authorization = authorization
         self.lists = lists
-        self.port = port
+        self.port = port or free_port()
         self.calls = []
         # Makes the reply to a call for which none is scripted.
         self.default = default_reply
@@ -78,7 +79,6 @@ class FakeServer:
         )
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=2048).start()
-        self.port = self._runner.addresses[0][1]
 
     async def stop(self):
         """Drops every connection. `start` brings it back on the same port."""

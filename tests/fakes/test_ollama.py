@@ -10,7 +10,8 @@ import pytest
 
 from tests.fakes.client import eventually
 from tests.fakes.ollama import Gate, Model
-from tests.fakes.processes import ROOT, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import ROOT
 
 MODELS = [
     Model("smol:latest"),

@@ -6,7 +6,8 @@ import signal
 import sys
 
 from tests.fakes.client import eventually
-from tests.fakes.processes import ROOT, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import ROOT
 
 
 class ToolServer:

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.fakes.client import KEY, eventually
 from tests.fakes.ollama import Model
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 
 
 def samples(text):

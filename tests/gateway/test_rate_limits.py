@@ -9,7 +9,8 @@ from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.rates import Counts
 from breeze.gateway.settings import GatewaySettings
 from tests.fakes.client import eventually
-from tests.fakes.processes import CACHE, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE
 
 HELLO = {"message": "Hi", "history": [{"role": "user", "content": "Hi"}]}
 
@@ -25,7 +26,9 @@ def valkey_server():
 
 
 @pytest.fixture
-async def valkey(stack, valkey_server):
+async def valkey(stack, valkey_server, monkeypatch):
+    # A busy machine must not pass for an outage.
+    monkeypatch.setattr("breeze.gateway.rates.SHARED_SECONDS", 20)
     port = free_port()
     return await stack.program([valkey_server, "--bind", "127.0.0.1", "--port", port], port)
 

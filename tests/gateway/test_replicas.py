@@ -9,7 +9,7 @@ import pytest
 from tests.fakes.client import eventually
 from tests.fakes.ollama import DEFAULT_MODELS, Gate, Reply
 from tests.fakes.pictures import PIXEL
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 from tests.fakes.replies import default_reply
 from tests.fakes.rpc import Rpc
 from tests.fakes.site import OTHER_HOST

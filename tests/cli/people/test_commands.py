@@ -9,7 +9,7 @@ from breeze.common.keys import TERMINAL_USER
 from tests.cli.launch import BREEZE, run
 from tests.fakes.client import KEY, eventually
 from tests.fakes.people import PASSWORD, with_key
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 
 ADA = "ada@example.com"
 

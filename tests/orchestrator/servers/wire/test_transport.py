@@ -17,7 +17,7 @@ from breeze.orchestrator.servers.completions import Completions
 from breeze.orchestrator.servers.protocol import Outcome
 from tests.fakes.certificates import certificate
 from tests.fakes.client import eventually
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 
 WORDS = [f"wö{number} " for number in range(40)]
 CHOICES = [*({"delta": {"content": word}} for word in WORDS), {"finish_reason": "stop"}]

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from tests.fakes.client import eventually
-from tests.fakes.processes import free_port
+from tests.fakes.ports import free_port
 
 BOTH = pytest.mark.parametrize("company", ["stdio", "http"], indirect=True)
 ASK = "What does the customer Ada owe?"
