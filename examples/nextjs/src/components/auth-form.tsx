@@ -98,7 +98,7 @@ export function AuthForm({ kind, next, maySignUp, sso, errorCode, link }: Props)
           <p>
             {isNew && "Have an account?"}{" "}
             <Link href={`/login${query}`} prefetch={false}>
-              Log in
+              {isNew ? "Log in" : "Log in another way"}
             </Link>
           </p>
         ) : (
