@@ -4,10 +4,12 @@ import {
   control,
   expect,
   fillLogin,
+  formReady,
   leaveSite,
   logIn,
   newAccount,
   newPerson,
+  openWithoutScripts,
   test,
 } from "./fixtures";
 
@@ -15,7 +17,8 @@ test("a visitor signs up, logs out and logs in again", async ({ page }) => {
   const chat = chatOn(page);
   await page.goto("/");
   await expect(page).toHaveTitle("Log in · Breeze");
-  await page.goto("/signup", { waitUntil: "networkidle" });
+  await page.goto("/signup");
+  await formReady(page, "Sign up");
   await page.getByLabel("Name").fill("Test User");
   await page.getByLabel("Email").fill("Visitor@Example.com");
   await page.getByLabel("Password").fill("long enough");
@@ -38,6 +41,17 @@ test("a visitor signs up, logs out and logs in again", async ({ page }) => {
   await expect(page.getByText("visitor@example.com")).toBeVisible();
 });
 
+test("a log-in that is typed before the page's scripts arrive is kept", async ({ page }) => {
+  const user = await newAccount();
+  const letScriptsIn = await openWithoutScripts(page, "/login");
+  await page.getByLabel("Email").fill(user.email);
+  await page.getByLabel("Password").fill(user.password);
+  await page.keyboard.press("Enter");
+  letScriptsIn();
+  await chatOn(page).button("Log in").click();
+  await expect(page.getByText(user.email)).toBeVisible();
+});
+
 test("logging out while offline says that it did not work", async ({ chat, page }) => {
   await page.context().setOffline(true);
   await chat.account("Log out");
@@ -51,6 +65,7 @@ test("every tab follows a change of user at once", async ({ chat, page, user }) 
   await chatOn(other).open("/");
   await chatOn(other).account("Log out");
   await expect(page).toHaveURL("/login");
+  await formReady(page, "Log in");
 
   const second = await newAccount();
   await fillLogin(other, second);
@@ -108,11 +123,12 @@ test("a lost session leads to the log-in page, and back to the chat and its draf
   const path = `/chat/${await user.seed("Plans", "Where to?", "North.")}`;
   await chat.open(path);
   await chat.input.fill("How far");
+  await expect(chat.button("Send")).toBeEnabled();
   // So that the send is the request that finds out.
   await page.route(/\/api\/(?!chat)/, () => {});
   await page.context().clearCookies();
   await chat.input.press("Enter");
-  await expect(page).toHaveURL(/login/);
+  await formReady(page, "Log in");
   await page.unrouteAll();
   await page.goto(path);
   await fillLogin(page, user);
@@ -205,9 +221,10 @@ test("/api/chat turns an upstream failure into one error event", async ({ page, 
   });
 
   // An outage is not a log-out.
-  await page.goto("/");
+  const letScriptsIn = await openWithoutScripts(page, "/");
   await expect(page.getByText(message)).toBeVisible();
   await control("revive_gateway");
-  await page.getByRole("button", { name: "Try again" }).click();
+  await page.getByRole("link", { name: "Try again" }).click();
+  letScriptsIn();
   await expect(page.getByText(user.email)).toBeVisible();
 });

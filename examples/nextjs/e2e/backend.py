@@ -10,20 +10,25 @@ import secrets
 import signal
 import sys
 import tempfile
+from datetime import date
 from pathlib import Path
+from unittest.mock import patch
 
 from aiohttp import request, web
 
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.cli.up import LISTEN_SETTINGS
 from breeze.gateway.settings import GatewaySettings
+from breeze.orchestrator.chat.question import Question
 from breeze.orchestrator.settings import OrchestratorSettings
+from breeze.orchestrator.turns.stored.turns import StoredTurns
 from breeze.store.accounts import passwords
 from breeze.store.settings import StoreSettings
 from examples.nextjs.e2e.real import real_gateway
 from tests.fakes.client import KEY, eventually
 from tests.fakes.ollama import Gate, Reply
-from tests.fakes.processes import CACHE, ROOT, Stack, free_port
+from tests.fakes.ports import free_port, listens
+from tests.fakes.processes import CACHE, ROOT, Stack
 from tests.fakes.replies import default_reply
 
 APP = ROOT / "examples/nextjs"
@@ -86,6 +91,7 @@ class Control:
             return await start_site(self.stack, self.breeze, env)
         store = await self.stack.store(f"mongodb://{self.mongod.address}/{secrets.token_hex(4)}")
         gateway = await self.stack.gateway(store_target=store.address)
+        await eventually(lambda: reads(gateway), 60)
         return await start_site(self.stack, gateway, env)
 
     async def make_web(self):
@@ -102,8 +108,10 @@ class Control:
         return f"http://127.0.0.1:{port}"
 
     async def kill_its_site(self):
+        """Returns once the launcher's next one listens."""
         os.kill(site_of(self.launcher.pid), signal.SIGKILL)
-        await eventually(lambda: "Restarted web" in self.launcher.output)
+        await eventually(lambda: "Restarted web" in self.launcher.output, 60)
+        await eventually(lambda: listens(self.launcher.port), 60)
 
     async def stop_make_web(self):
         return await self.launcher.stop()
@@ -120,10 +128,11 @@ class Control:
     async def revive_database(self):
         if self.mongod.popen.poll() is not None:
             await self.mongod.start()
-            await eventually(self._stores, 60)
+            await eventually(self._works, 60)
 
-    async def _stores(self):
-        return (await self.api("GET", "/ready")).get("store") == "ok"
+    async def _works(self):
+        # /ready alone may still tell how the database was before it was killed.
+        return await reads(self.breeze) and (await self.api("GET", "/ready")).get("store") == "ok"
 
     async def kill_gateway(self):
         self.breeze.service.kill()
@@ -131,14 +140,15 @@ class Control:
     async def revive_gateway(self):
         if self.breeze.service.popen.poll() is not None:
             await self.breeze.service.start()
-            await eventually(self.breeze.is_ready)
+            await eventually(self._works, 60)
 
     async def reset(self):
         while self.gates:
             await self.release()
         await self.revive_gateway()
         await self.revive_database()
-        await eventually(lambda: not self.ollama.open_calls)
+        # A turn or a title that the last test left on its way would take the next one's script.
+        await eventually(lambda: not (turns_under_way() or self.ollama.open_calls), 60)
         self.replies.clear()
         self.ollama.calls.clear()
 
@@ -150,6 +160,12 @@ class Control:
         if self.search_gate:
             await self.search_gate.pass_through()
         return web.json_response({"results": RESULTS})
+
+
+def turns_under_way():
+    """Also between a turn and its title, when neither the queue nor the model has a call."""
+    work = {StoredTurns._keep.__code__, StoredTurns._name.__code__}
+    return any(getattr(task.get_coro(), "cr_code", None) in work for task in asyncio.all_tasks())
 
 
 def site_of(launcher):
@@ -166,6 +182,11 @@ async def call(gateway, method, path, user=None, json=None):
         return None if answer.status == 204 else await answer.json()
 
 
+async def reads(gateway):
+    """Whether a query gets through to the database."""
+    return "empty" in await call(gateway, "GET", "/users/setup")
+
+
 async def start_site(stack, gateway, settings=None):
     port = free_port()
     env = dict.fromkeys(SITE_SETTINGS, "") | {
@@ -175,6 +196,8 @@ async def start_site(stack, gateway, settings=None):
         "NEXTAUTH_SECRET": SECRET,
     }
     command = [APP / "node_modules/.bin/next", "start", APP, "-H", "127.0.0.1", "-p", port]
+    # Playwright's own requests reuse idle connections, and fail if one is closed just then.
+    command += ["--keepAliveTimeout", 3_600_000]
     await stack.program(command, port, env | (settings or {}))
     return f"http://127.0.0.1:{port}"
 
@@ -205,7 +228,7 @@ async def run(folder, mongod):
         search = {"searxng_url": control_url, "search_read_pages": 0}
         orchestrator = await stack.orchestrator(control.ollama, **search, **shared)
         control.breeze = await stack.gateway(orchestrator, process=True, **shared)
-        await eventually(control._stores, 60)
+        await eventually(control._works, 60)
         # The first account is an administrator, and tests want ordinary ones.
         first = {"name": "First", "email": "first@example.com", "password": SECRET}
         await control.api("POST", "/users", json=first)
@@ -224,5 +247,7 @@ if __name__ == "__main__":
     logging.disable(logging.WARNING)
     # Every test makes an account and logs in.
     passwords.COST = 4
+    # The prompt holds the date, with which a real model's words would change from day to day.
+    patch.object(Question, "today", date(2027, 1, 4)).start()
     with tempfile.TemporaryDirectory(prefix="breeze-web-") as folder:
         asyncio.run(run(Path(folder), find_or_fetch("mongod", CACHE)))

@@ -15,7 +15,7 @@ test("Markdown is rendered, and code is highlighted and can be copied", async ({
   await expect(chat.reply.getByRole("cell")).toHaveText(["1", "2"]);
   await expect(chat.reply.locator(".hljs-keyword")).toHaveText(["def", "return"]);
   await chat.button("Copy code").click();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(code);
+  await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(code);
 });
 
 test("model text never becomes HTML or loads an image", async ({ chat, baseURL }) => {
@@ -140,11 +140,14 @@ test("refusals are worded for the person chatting", async ({ chat, page, user })
   await expect(chat.toast).not.toContainText(apiWords);
 
   await chat.ask("Hello");
-  await api("PATCH", `/admin/users/${user.id}`, undefined, { tokensPerDay: 1 });
-  await expect(async () => {
-    await chat.send("One more");
-    await expect(chat.toast).toContainText(/tokens|limit/, { timeout: 2000 });
-  }).toPass();
+  await api("PATCH", `/admin/users/${user.id}`, undefined, { tokensPerDay: 0 });
+  // The orchestrator learns of a new limit a moment later.
+  const json = { model: "breeze", messages: [{ role: "user", content: "Hello" }] };
+  await expect
+    .poll(() => user.api("POST", "/v1/chat/completions", json))
+    .toMatchObject({ error: { code: "quota_exceeded" } });
+  await chat.send("One more");
+  await expect(chat.toast).toContainText(/tokens|limit/);
   await expect(chat.toast).not.toContainText(apiWords);
   await expect(chat.input).toHaveValue("One more");
 });

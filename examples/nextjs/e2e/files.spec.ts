@@ -1,6 +1,6 @@
 import type { Locator } from "@playwright/test";
 
-import { control, expect, script, test } from "./fixtures";
+import { control, expect, hold, script, test } from "./fixtures";
 import { file, sample } from "./samples";
 
 const PHOTO = sample("circle.png");
@@ -38,7 +38,8 @@ test("photos come by button, paste and drop, and are downloaded once", async ({ 
   await chat.button("Remove pasted.png").click();
   await chat.ask("");
   expect(await imagesSeen()).toBe(2);
-  await expect(page.getByAltText("circle.heic")).toHaveJSProperty("naturalWidth", 256);
+  for (const name of ["circle.heic", "dropped.png"])
+    await expect(page.getByAltText(name)).toHaveJSProperty("naturalWidth", 256);
 
   let largest = 0;
   page.on("response", async (answer) => {
@@ -89,15 +90,14 @@ test("images that another client stored inline show, and an edit removes one", a
 });
 
 test("a document shows progress, and its citation names the page", async ({ chat, page }) => {
-  let letThrough!: () => void;
-  const held = new Promise<void>((resolve) => (letThrough = resolve));
+  const { held, release } = hold();
   await page.route("/api/files?*", (route) => held.then(() => route.continue()));
   const report = sample("report.pdf");
   await page.locator("[type=file]").setInputFiles(report);
   await chat.input.fill("When does the wind turn?");
   await expect(page.getByRole("progressbar", { name: "Uploading report.pdf" })).toBeVisible();
   await expect(chat.button("Send")).toBeDisabled();
-  letThrough();
+  release();
   await script("At dusk [2].");
   await chat.ask("When does the wind turn?");
   expect(JSON.stringify(await control("seen"))).toContain("The wind turns at dusk");

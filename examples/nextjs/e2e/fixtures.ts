@@ -63,20 +63,39 @@ export async function newAccount() {
   };
 }
 
+/** A form's button is disabled until the page's scripts run. */
+export function formReady(page: Page, submit: string) {
+  return expect(page.getByRole("button", { name: submit, exact: true })).toBeEnabled();
+}
+
+/** Opens a page whose scripts arrive only once the function that this gives is called. */
+export async function openWithoutScripts(page: Page, path: string) {
+  const { held, release } = hold();
+  await page.route("**/*.js*", (route) => held.then(() => route.continue()));
+  await page.goto(path, { waitUntil: "commit" });
+  return release;
+}
+
+export function hold() {
+  let release!: () => void;
+  const held = new Promise<void>((resolve) => (release = resolve));
+  return { held, release };
+}
+
 export async function fillLogin(
   page: Page,
   { email, password }: { email: string; password: string },
 ) {
-  await page.waitForURL(/\/login/, { waitUntil: "networkidle" });
+  await formReady(page, "Log in");
   await page.getByLabel("Email").fill(email);
   await page.getByLabel("Password").fill(password);
   await page.keyboard.press("Enter");
 }
 
 /** A small model's replies are only the same each time at temperature 0. */
-export function withoutChance(page: Page) {
+export function withoutChance(page: Page, more: object = {}) {
   return page.route("**/api/chat*", (route) =>
-    route.continue({ postData: { ...route.request().postDataJSON(), temperature: 0 } }),
+    route.continue({ postData: { ...route.request().postDataJSON(), temperature: 0, ...more } }),
   );
 }
 
@@ -97,6 +116,7 @@ export function chatOn(page: Page) {
     await expect(page).toHaveURL(/\/chat\/\w+/);
   }
   async function ask(message: string) {
+    await expect(input).toBeVisible();
     const count = await replies.count();
     await send(message);
     await expect(replies).toHaveCount(count + 1);

@@ -65,10 +65,13 @@ test.describe("on a phone", () => {
       `${long}\n\n\`\`\`\n${long}\n\`\`\`\n\n\\[${long}_1\\]\n\n${fenced(...WIDGETS)}\n\n${DEFAULT_REPLY}`,
     );
     await chat.ask(long);
+    // Their code is loaded only when it is needed.
+    for (const late of [".katex", ".recharts-sector"])
+      await expect(page.locator(late).first()).toBeAttached();
     await expect(chat.reply.getByText(DEFAULT_REPLY)).toBeInViewport();
     await expect(chat.button("Send")).toBeInViewport({ ratio: 1 });
     for (const box of [page.locator("html"), page.locator(".thread")]) {
-      expect(await box.evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
+      await expect.poll(() => box.evaluate((each) => each.scrollWidth - each.clientWidth)).toBe(0);
     }
     const newChat = page.getByRole("link", { name: "New chat", exact: true });
     await expect(newChat).toBeHidden();

@@ -14,7 +14,11 @@ test.beforeEach(async ({ chat, page, allowed }) => {
 
 test("Stop ends a real reply, keeps its text, and frees the model", async ({ chat, page }) => {
   const text = chat.reply.locator(".markdown");
-  await chat.send("Write a very long story about a lighthouse keeper, in ten chapters.");
+  // However fast the machine, and whatever the model says, it cannot end before it is stopped.
+  const schema = { type: "array", minItems: 1000, items: { type: "string" } };
+  const response_format = { type: "json_schema", json_schema: { name: "story", schema } };
+  await withoutChance(page, { response_format });
+  await chat.send("Write a very long story about a lighthouse keeper, sentence by sentence.");
   await expect(text).toContainText(/(\S+\s+){5}/);
   await chat.button("Stop").click();
   await expect(chat.reply).toContainText("Stopped");
@@ -22,8 +26,9 @@ test("Stop ends a real reply, keeps its text, and frees the model", async ({ cha
   await page.reload();
   await expect(text).toHaveText(kept, { useInnerText: true });
   await page.getByRole("link", { name: "New chat", exact: true }).click();
+  await withoutChance(page);
   await chat.send("What is the capital of France?");
-  await expect(chat.reply).toContainText("Paris");
+  await expect(chat.reply).toContainText(/Paris.*tokens/s);
 });
 
 test("a thinking model thinks again when regenerated after a reload", async ({ chat, page }) => {

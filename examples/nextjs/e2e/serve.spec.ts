@@ -12,7 +12,7 @@ test("`make web` restarts the site when it dies, and sessions outlive that", asy
   await fillLogin(page, user);
   await chatOn(page).ask("Hello");
   await control("kill_its_site");
-  await expect(() => page.reload()).toPass();
+  await page.reload();
   await expect(chatOn(page).questions).toHaveText("Hello");
   expect(await control("stop_make_web")).toBe(0);
 });

@@ -6,6 +6,7 @@ import {
   api,
   DEFAULT_REPLY,
   expect,
+  hold,
   leaveSite,
   logIn,
   newAccount,
@@ -15,6 +16,33 @@ import {
 import { file } from "./samples";
 
 const tab = (page: Page, name: string) => page.getByRole("tab", { name }).click();
+
+/**
+ * Has the page poll the server just after the next change to the account, and before it hears of
+ * that change. The poll's refusal comes at once, or when `late` settles.
+ */
+async function pollDuringChange(page: Page, late?: Promise<void>) {
+  const refused = hold();
+  await page.route("/api/users/me", async (change) => {
+    if (change.request().method() === "GET") return change.continue();
+    const response = await change.fetch();
+    const refusal = await page.request.get("/api/ready");
+    expect(refusal.status()).toBe(401);
+    await page.route(
+      "/api/ready",
+      async (poll) => {
+        refused.release();
+        await late;
+        await poll.fulfill({ response: refusal });
+      },
+      { times: 1 },
+    );
+    // As when its tab is shown again.
+    await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+    await (late ? refused.held : expect(page.locator(".health")).not.toHaveText("Ready"));
+    await change.fulfill({ response });
+  });
+}
 
 async function downloaded(page: Page, link: string) {
   const [download] = await Promise.all([
@@ -45,16 +73,22 @@ test("the profile and the password change, and only other devices are logged out
   await tab(page, "Password");
   await page.getByLabel("Current password").fill(user.password);
   await page.getByLabel("New password").fill("a new password");
+  const refusal = hold();
+  await pollDuringChange(page, refusal.held);
   await chat.button("Change password").click();
   await expect(chat.dialog.getByRole("status")).toHaveText("Changed.");
+  refusal.release();
   expect((await page.request.get("/api/users/me")).status()).toBe(200);
   expect((await request.get("/api/users/me")).status()).toBe(401);
   await logIn(request, { email, password: "a new password" });
+  await tab(page, "Usage");
+  await expect(chat.dialog).toContainText("Today you have used 0");
 });
 
 test("a key's example works until it is revoked, and counts as usage", async ({
   chat,
   page,
+  user,
   request,
 }) => {
   await chat.account("Settings");
@@ -69,11 +103,9 @@ test("a key's example works until it is revoked, and counts as usage", async ({
     request.post(url!, { headers: { authorization: authorization! }, data: JSON.parse(data!) });
   expect((await (await call()).json()).choices[0].message.content).toBe(DEFAULT_REPLY);
 
-  await expect(async () => {
-    await tab(page, "Keys");
-    await tab(page, "Usage");
-    await expect(chat.dialog.getByRole("figure")).toContainText("phi4-mini", { timeout: 2000 });
-  }).toPass();
+  await expect.poll(() => user.api("GET", "/users/me/usage")).not.toEqual([]);
+  await tab(page, "Usage");
+  await expect(chat.dialog.getByRole("figure")).toContainText("phi4-mini");
   await tab(page, "Keys");
   await expect(chat.dialog.locator("pre")).toHaveCount(0);
   await chat.button("Revoke Editor").click();
@@ -103,6 +135,7 @@ test("a user exports their chats, deletes a file and erases the account", async 
   await chat.button("Erase for good").click();
   await expect(chat.dialog.getByRole("alert")).toBeVisible();
   await page.getByLabel("Type your email").fill(user.email);
+  await pollDuringChange(page);
   await chat.button("Erase for good").click();
   await expect(page).toHaveURL("/login");
   expect(await api("GET", `/admin/users?q=${user.email}`)).toEqual([]);

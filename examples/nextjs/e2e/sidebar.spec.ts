@@ -129,7 +129,7 @@ test("Enter opens the first hit on its word, also a second time", async ({ chat,
     await expect(chat.dialog).toBeHidden();
     await expect(page.getByText("Is C++")).toBeInViewport();
     await expect
-      .poll(() => page.evaluate(() => [...CSS.highlights.get("found")!].map(String)))
+      .poll(() => page.evaluate(() => [...(CSS.highlights.get("found") ?? [])].map(String)))
       .toEqual(["C++", "Pastéis"]);
     await chat.button("Go to the end").click();
     await expect(page.getByText("Later 99")).toBeInViewport();

@@ -5,7 +5,17 @@ import type { AddressInfo } from "node:net";
 import type { Page } from "@playwright/test";
 import Provider from "oidc-provider";
 
-import { api, chatOn, control, expect, leaveSite, newAccount, newPerson, test } from "./fixtures";
+import {
+  api,
+  chatOn,
+  control,
+  expect,
+  formReady,
+  leaveSite,
+  newAccount,
+  newPerson,
+  test,
+} from "./fixtures";
 
 test("beyond loopback, only the first account may sign up", async ({ page, request, allowed }) => {
   const site = await control("site", { empty: true, NEXTAUTH_URL: "http://breeze.test" });
@@ -87,7 +97,7 @@ test.describe("single sign-on", () => {
   async function signOn(page: Page, email: string, path = "/") {
     await leaveSite(page);
     await page.context().clearCookies();
-    await page.goto(site + path, { waitUntil: "networkidle" });
+    await page.goto(site + path);
     await page.getByRole("button", { name: "Continue with Example ID" }).click();
     await page.locator("[name=login]").fill(email);
     await page.locator("[name=password]").fill("any");
@@ -123,7 +133,7 @@ test.describe("single sign-on", () => {
     const user = await newAccount();
     await user.seed("From before");
     await signOn(page, user.email);
-    await page.waitForURL(/link=/, { waitUntil: "networkidle" });
+    await formReady(page, "Link and log in");
     await page.getByLabel("Password").fill("not the password");
     await page.keyboard.press("Enter");
     await expect(page.locator("form").getByRole("alert")).toBeVisible();

@@ -105,7 +105,9 @@ test("a reply catches up after minutes offline", async ({ chat, page }) => {
   await chat.send("Count");
   await expect(chat.reply).toContainText("One two");
   await page.context().setOffline(true);
-  for (let step = 0; step < 40; step++) await page.clock.fastForward(3000);
+  // The first step outlasts the wait for a heartbeat, which still comes by the real clock.
+  await page.clock.fastForward(31_000);
+  for (let step = 0; step < 30; step++) await page.clock.fastForward(3000);
   await expect(chat.reply.getByRole("status")).toHaveText("Reconnecting");
   await control("release");
   await page.context().setOffline(false);

@@ -80,9 +80,11 @@ test("awkward figures are drawn right at 390 px", async ({ chat, page, user }) =
   await expect(ticks("Millions").filter({ hasText: "M" }).first()).toBeVisible();
   await expect(widget("Millions")).not.toContainText("K M");
 
-  const heights = await widget("Rate")
-    .locator(".recharts-line-dot")
-    .evaluateAll((all) => all.map((each) => Number(each.getAttribute("cy"))));
+  const dots = widget("Rate").locator(".recharts-line-dot");
+  await expect(dots).toHaveCount(2);
+  const heights = await dots.evaluateAll((all) =>
+    all.map((each) => Number(each.getAttribute("cy"))),
+  );
   expect(heights[0]! - heights[1]!).toBeGreaterThan(80);
   await expect(widget("Figures").locator("dd")).toHaveText([
     "$1,234,567.89",

@@ -1,5 +1,3 @@
-"use client";
-
 import { Logo } from "./ui/logo";
 
 export function Outage({ message }: { message: string }) {
@@ -9,9 +7,10 @@ export function Outage({ message }: { message: string }) {
       <Logo />
       <h1>Breeze is unavailable</h1>
       <p>{message}</p>
-      <button className="button" onClick={() => location.reload()}>
+      {/* A link to this page works before its scripts have loaded, and if they never do. */}
+      <a className="button" href="">
         Try again
-      </button>
+      </a>
     </main>
   );
 }

@@ -6,7 +6,7 @@ import { hearTabs, tellTabs } from "./tabs";
 
 /** Whose page this is. Every request names them, and is refused for anyone else. */
 export const owner = new Store<string | undefined>(undefined);
-let renewing = false;
+let ending = false;
 
 function leave(address: string) {
   if (!owner.get()) return;
@@ -35,7 +35,7 @@ export function beginSession(userId: string): () => void {
 }
 
 export function checkSession({ code }: ApiError) {
-  if (code === "logged_out" && !renewing) leave(loginAddress());
+  if (code === "logged_out" && !ending) leave(loginAddress());
   if (code === "wrong_user") leave("/");
 }
 
@@ -66,14 +66,21 @@ export async function logOut() {
   leave("/login");
 }
 
-/** A new password ends every session. This browser logs in again with it, unnoticed. */
-export async function renewAfter(change: () => Promise<unknown>, email: string, password: string) {
-  renewing = true;
+/** Work that ends the session. A request that is refused meanwhile must not cut it short. */
+export async function whileEnding(work: () => Promise<void>) {
+  ending = true;
   try {
+    await work();
+  } finally {
+    ending = false;
+  }
+}
+
+/** A new password ends every session. This browser logs in again with it, unnoticed. */
+export function renewAfter(change: () => Promise<unknown>, email: string, password: string) {
+  return whileEnding(async () => {
     await change();
     await logIn({ email, password });
     tellTabs({ type: "session", userId: owner.get() });
-  } finally {
-    renewing = false;
-  }
+  });
 }

@@ -6,7 +6,7 @@ import { useUser } from "@/hooks/use-user";
 import { request } from "@/lib/api";
 import { route } from "@/lib/cache";
 import { forgetDrafts } from "@/lib/chat/drafts";
-import { logOut } from "@/lib/session";
+import { logOut, whileEnding } from "@/lib/session";
 import type { StoredFile } from "@/lib/types";
 import { formatBytes } from "../composer/tiles";
 import { Field, FormDialog } from "../ui/form";
@@ -21,9 +21,11 @@ export function Data() {
 
   async function erase({ typed }: Record<string, string>) {
     if (typed!.trim().toLowerCase() !== email) throw new Error("That is not this account’s email.");
-    await request("/users/me", { method: "DELETE" });
-    forgetDrafts();
-    await logOut();
+    await whileEnding(async () => {
+      await request("/users/me", { method: "DELETE" });
+      forgetDrafts();
+      await logOut();
+    });
   }
 
   return (

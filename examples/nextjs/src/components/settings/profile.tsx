@@ -59,6 +59,8 @@ export function Password() {
       done="Changed."
       run={async (fields, form) => {
         await renewAfter(() => update(fields), email, fields.password!);
+        // What is on its way with the old session is dropped, and asked for again.
+        void cache.invalidateQueries();
         form.reset();
       }}
     >

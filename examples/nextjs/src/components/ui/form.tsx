@@ -1,4 +1,4 @@
-import { useState, type ComponentProps, type ReactNode } from "react";
+import { useState, useSyncExternalStore, type ComponentProps, type ReactNode } from "react";
 
 import { Dialog } from "./dialog";
 import { Notice } from "./notice";
@@ -13,9 +13,17 @@ interface Props {
   children?: ReactNode;
 }
 
+const never = () => () => {};
+
 /** A form that runs once at a time, says how it went, and keeps what was typed and the focus. */
 export function Form({ submit, done, danger, run, onCancel, children }: Props) {
   const [state, setState] = useState<"pending" | "done" | Error>();
+  // Sent before its script runs, a form would reload the page and lose what was typed.
+  const scripted = useSyncExternalStore(
+    never,
+    () => true,
+    () => false,
+  );
 
   async function start(form: HTMLFormElement) {
     if (state === "pending") return;
@@ -50,6 +58,7 @@ export function Form({ submit, done, danger, run, onCancel, children }: Props) {
         )}
         <button
           className={danger ? "button danger" : "button primary"}
+          disabled={!scripted}
           aria-disabled={state === "pending"}
         >
           {submit}
