@@ -6,16 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from breeze.orchestrator.tools.deciding import gate
+from evals.acquire import load_cases
 
+HERE = Path(__file__).parent
 PLAIN, FOLLOW_UPS, DOUBTFUL = (
-    (Path(__file__).parent / f"gate/{name}.txt").read_text("utf-8").splitlines()
+    [
+        line
+        for path in sorted(HERE.glob(f"gate/*/{name}.txt"))
+        for line in path.read_text("utf-8").splitlines()
+    ]
     for name in ("plain", "follow_ups", "doubtful")
 )
-FOLDS = 8
+FOLDS = 5
 STEPS = 200
-PENALTY = 0.005
+PENALTY = 0.03
 # Features with less weight are left out.
-MIN_WEIGHT = 0.45
+MIN_WEIGHT = 0.3
+STOCK_WORDS = 4
 
 
 def fit(plain: Sequence[str], doubtful: Sequence[str]) -> dict[str, float]:
@@ -28,16 +35,36 @@ def fit(plain: Sequence[str], doubtful: Sequence[str]) -> dict[str, float]:
     columns = np.array([numbers.setdefault(name, len(numbers)) for row in found for name in row])
     rows = np.repeat(np.arange(len(found)), list(map(len, found)))
     values = np.bincount(rows)[rows] ** -0.5
-    curvature = np.bincount(columns) / 4 + PENALTY
+    # A feature that leans to one side is held back less.
+    sides = [np.bincount(columns, labels[rows] == label) + 1 for label in (0, 1)]
+    leaning = np.log(sides[0] / sides[0].sum() / (sides[1] / sides[1].sum()))
+    penalty = PENALTY / (np.abs(leaning) + 0.3) ** 2
+    curvature = np.bincount(columns) / 4 + penalty
     weights = ahead = np.zeros(len(numbers))
     for step in range(STEPS):
         errors = 1 / (1 + np.exp(-np.bincount(rows, values * ahead[columns]))) - labels
-        slope = np.bincount(columns, values * errors[rows]) + PENALTY * ahead
+        slope = np.bincount(columns, values * errors[rows]) + penalty * ahead
         earlier, weights = weights, ahead - slope / curvature
         ahead = weights + step / (step + 3) * (weights - earlier)
-    return {
-        name: round(weights[n], 1) for name, n in numbers.items() if abs(weights[n]) > MIN_WEIGHT
-    }
+    kept = {name: weights[n] for name, n in numbers.items() if abs(weights[n]) > MIN_WEIGHT}
+    return _with_stock_phrases({name: round(w, 1) for name, w in kept.items()}, plain, doubtful)
+
+
+def _with_stock_phrases(
+    weights: dict[str, float], plain: Sequence[str], doubtful: Sequence[str]
+) -> dict[str, float]:
+    """People repeat short messages word for word, and those have too few features to score well.
+
+    No doubtful example may pass, however plain its words.
+    """
+    short = (message for message in plain if len(message.split()) <= STOCK_WORDS)
+    failing = (gate.sentences(m) for m in short if gate.score(m, weights) < gate.THRESHOLD)
+    names = {gate.as_whole(each[0]) for each in failing if len(each) == 1}
+    doubts = [each for message in doubtful for each in gate.sentences(message)[-1:]]
+    names -= set(map(gate.as_whole, doubts))
+    passing = (each for each in doubts if gate.score(each, weights) >= gate.THRESHOLD)
+    pinned = dict.fromkeys(map(gate.as_whole, passing), -gate.THRESHOLD)
+    return weights | dict.fromkeys(names, gate.THRESHOLD) | pinned
 
 
 def cross_validate() -> None:
@@ -52,6 +79,16 @@ def cross_validate() -> None:
         print(f"Threshold {threshold}: passes {plain} plain and {doubtful} doubtful examples")
 
 
+def check() -> None:
+    """On prompts that were written apart from the examples, and that nothing is tuned on."""
+    for name in ("gate_check", "held_out"):
+        cases = load_cases(HERE / f"{name}.jsonl")
+        for need in ("nothing", "search", "widget"):
+            needing = (case for case in cases if need in (case.needs or ["nothing"]))
+            passed = [gate.is_plain(case.message) for case in needing]
+            print(f"{name}: passes {sum(passed)}/{len(passed)} prompts that need {need}")
+
+
 def write_weights() -> None:
     always, with_pages = fit(PLAIN + FOLLOW_UPS, DOUBTFUL), fit(PLAIN, DOUBTFUL + FOLLOW_UPS)
     names = sorted(always | with_pages)
@@ -62,3 +99,4 @@ def write_weights() -> None:
 if __name__ == "__main__":
     write_weights()
     cross_validate()
+    check()

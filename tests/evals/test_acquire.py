@@ -2,6 +2,7 @@ import asyncio
 import json
 
 from evals.acquire import HERE, NEEDS, PROMPTS, load_cases, main
+from evals.fit_gate import DOUBTFUL, FOLLOW_UPS, PLAIN
 from tests.fakes.ollama import Model, Reply
 
 
@@ -15,10 +16,12 @@ def test_the_prompts_are_many_and_varied():
 
 def test_nothing_that_is_tuned_on_is_among_the_held_out_prompts():
     held_out = {case.message for case in load_cases(HERE / "held_out.jsonl")}
-    tuned = {case.message for case in load_cases(*PROMPTS)}
-    tuned |= {line for path in HERE.glob("gate/*") for line in path.read_text().splitlines()}
+    check = {case.message for case in load_cases(HERE / "gate_check.jsonl")}
+    tuned = {*PLAIN, *FOLLOW_UPS, *DOUBTFUL, *(case.message for case in load_cases(*PROMPTS))}
     assert len(held_out) >= 200
     assert held_out.isdisjoint(tuned)
+    # Everybody writes "thanks".
+    assert all(len(message.split()) <= 2 for message in check & tuned)
 
 
 async def test_a_model_that_always_searches_is_scored_as_such(

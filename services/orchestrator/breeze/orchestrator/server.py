@@ -21,6 +21,7 @@ from breeze.orchestrator.prompts.passages import Picker
 from breeze.orchestrator.rpc.service import OrchestratorService
 from breeze.orchestrator.settings import OrchestratorSettings
 from breeze.orchestrator.tools.acquire import Acquirer
+from breeze.orchestrator.tools.deciding.gate import load_weights
 from breeze.orchestrator.tools.mcp.starting import mcp_tools
 from breeze.orchestrator.tools.tables import Tables
 from breeze.orchestrator.tools.web.tools import Web
@@ -79,6 +80,7 @@ async def serving(settings: OrchestratorSettings) -> AsyncIterator[int]:
             queue.resize(settings.max_concurrent_turns or catalog.server.slots)
             await server.set_serving(not service.problem)
 
+        load_weights()
         await catalog.refresh()
         await follow_catalog()
         serve_metrics(settings)

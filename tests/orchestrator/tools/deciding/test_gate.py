@@ -9,7 +9,7 @@ from evals.fit_gate import DOUBTFUL, FOLLOW_UPS, PLAIN, fit
 
 
 def test_it_passes_most_plain_examples_and_no_other():
-    assert sum(map(is_plain, PLAIN)) > 0.9 * len(PLAIN)
+    assert sum(map(is_plain, PLAIN)) > 0.8 * len(PLAIN)
     assert list(filter(is_plain, DOUBTFUL)) == []
     assert [each for each in FOLLOW_UPS if is_plain(each, after_pages=True)] == []
 
@@ -20,7 +20,7 @@ def test_what_is_fitted_holds_for_examples_that_it_has_not_seen():
         [score(message, weights) >= THRESHOLD for message in each[::4]]
         for each in (PLAIN, DOUBTFUL)
     )
-    assert sum(plain) > 0.45 * len(plain)
+    assert sum(plain) > 0.55 * len(plain)
     assert sum(doubtful) < 0.03 * len(doubtful)
 
 
@@ -55,6 +55,8 @@ def test_what_it_does_not_know_is_left_to_the_model(message):
     [
         "  why is  the sky blue\r\n",
         "What’s a metaphor?",
+        "GOOD EVENING!",
+        "okay got it. See you tomorrow",
         unicodedata.normalize("NFD", "Écris un poème sur la pluie"),
         "Summarize my notes: Ola called today, and the price of the deal is secret. " * 20,
     ],

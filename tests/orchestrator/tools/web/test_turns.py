@@ -137,7 +137,9 @@ async def test_images_and_evidence_reach_the_vision_model(stack, ollama, searxng
     Image.new("RGB", (3000, 2000), "blue").save(photo, "WEBP", method=0)
     client = await stack.breeze(ollama, **searxng.settings, fetch_allowed_networks=ALLOWED)
     decide(ollama, "blue")
-    reply = await client.chat("What is it?", images=[site.serve("/", content(photo.getvalue()))])
+    reply = await client.chat(
+        "Where can I buy it today?", images=[site.serve("/", content(photo.getvalue()))]
+    )
 
     picture, text = asked(ollama)
     kind, _, data = picture["image_url"]["url"].partition(",")

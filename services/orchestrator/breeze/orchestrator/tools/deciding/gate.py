@@ -17,7 +17,7 @@ MAX_CHARACTERS = 400
 # The log-odds that every sentence must reach.
 THRESHOLD = 2.5
 # A sentence with a smaller share of known features is in a language that was not learned.
-MIN_KNOWN = 0.4
+MIN_KNOWN = 0.35
 
 _SENTENCE_END = re.compile(r"[.?!]+(?:\s+|$)|[。؟।\n]|(?<=[^\0-\u2fff])[?!]")
 _LATIN_ACCENT = re.compile(r"(?<=[a-zA-Z])[\u0300-\u036f]+")
@@ -37,7 +37,7 @@ Weights = Mapping[str, float]
 
 def is_plain(message: str, *, after_pages: bool = False) -> bool:
     """`after_pages`: the conversation has pages, whose text is gone unless they are read again."""
-    always, with_pages = _weights()
+    always, with_pages = load_weights()
     return score(message, always) >= THRESHOLD and (
         not after_pages or score(message, with_pages) >= THRESHOLD
     )
@@ -74,7 +74,14 @@ def features(sentence: str) -> set[str]:
     return found | {"BIAS"}
 
 
+def as_whole(sentence: str) -> str:
+    """The name under which the weights may give a stock phrase a score of its own."""
+    return " ".join(["WHOLE", *_words(sentence.lower())])
+
+
 def _score(sentence: str, weights: Weights) -> float:
+    if own := weights.get(as_whole(sentence)):
+        return own
     found, words = features(sentence), _words(sentence.lower())
     known = [weights[feature] for feature in found if feature in weights]
     phrases = (tuple(words[at : at + n]) for n in range(1, 6) for at in range(len(words)))
@@ -95,6 +102,7 @@ def _cues() -> set[tuple[str, ...]]:
 
 
 @cache
-def _weights() -> list[Weights]:
+def load_weights() -> list[Weights]:
+    """Slow enough to hold up streams, so call it before serving."""
     rows = [line.split("\t") for line in WEIGHTS.read_text("utf-8").splitlines()]
     return [{row[0]: float(row[column]) for row in rows} for column in (1, 2)]
