@@ -75,8 +75,8 @@ class Chat:
             await site.send(breeze_request(f"{chat.path}/messages", message, user=user))
         return chat
 
-    async def prepare(self) -> None:
-        await self.site.send(breeze_request(f"{self.path}/prepare", {}, user=self.user))
+    async def prepare(self, **body: str) -> None:
+        await self.site.send(breeze_request(f"{self.path}/prepare", body, user=self.user))
 
     async def turn(
         self, text: str, fields: dict[str, Any] = BARE, *, prepare: bool = False

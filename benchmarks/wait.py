@@ -17,7 +17,7 @@ from benchmarks.chats import Chat, history, until_idle
 from benchmarks.deployment import start_deployment
 from benchmarks.open_webui import start_open_webui
 from benchmarks.rig import RESULTS, run
-from benchmarks.wait_cases import COLUMNS, LONG_NEXT, LONG_REOPENED, REOPENED, SURE, Cases
+from benchmarks.wait_cases import COLUMNS, LONG_NEXT, LONG_REOPENED, QUESTIONS, REOPENED, Cases
 from benchmarks.webui_chat import WebUiChat
 from tests.fakes.processes import Process, Stack
 from tests.fakes.real import MODELS, RealLlamaServer, RealOllama, install_models
@@ -86,11 +86,11 @@ async def open_webui(
 
     await turn(await saved(1), "Hello!")
     if "reopened" in cases:
-        waits[REOPENED] = await turn(await saved(sizes[0]), SURE[0])
+        waits[REOPENED] = await turn(await saved(sizes[0]), QUESTIONS[0])
     if "long_chat" in cases:
         chat = await saved(sizes[1])
-        waits[LONG_REOPENED] = await turn(chat, SURE[0], suggest=True)
-        waits[LONG_NEXT] = await turn(chat, SURE[1])
+        waits[LONG_REOPENED] = await turn(chat, QUESTIONS[0], suggest=True)
+        waits[LONG_NEXT] = await turn(chat, QUESTIONS[1])
     return waits
 
 

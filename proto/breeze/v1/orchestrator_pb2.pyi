@@ -425,6 +425,7 @@ class PrepareRequest(_message.Message):
     FILES_FIELD_NUMBER: _builtins.int
     TIMEZONE_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
+    MESSAGE_FIELD_NUMBER: _builtins.int
     user_id: _builtins.str
     conversation_id: _builtins.str
     thinking: _builtins.bool
@@ -432,6 +433,8 @@ class PrepareRequest(_message.Message):
     timezone: _builtins.str
     conversation: _builtins.str
     """As in RelayAction."""
+    message: _builtins.str
+    """What has been typed so far. It is not kept."""
     @_builtins.property
     def files(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The files that the question will bring."""
@@ -446,10 +449,11 @@ class PrepareRequest(_message.Message):
         files: _abc.Iterable[_builtins.str] | None = ...,
         timezone: _builtins.str | None = ...,
         conversation: _builtins.str = ...,
+        message: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "_thinking", b"_thinking", "_timezone", b"_timezone", "model", b"model", "thinking", b"thinking", "timezone", b"timezone"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "_thinking", b"_thinking", "_timezone", b"_timezone", "conversation", b"conversation", "conversation_id", b"conversation_id", "files", b"files", "model", b"model", "thinking", b"thinking", "timezone", b"timezone", "user_id", b"user_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_model", b"_model", "_thinking", b"_thinking", "_timezone", b"_timezone", "conversation", b"conversation", "conversation_id", b"conversation_id", "files", b"files", "message", b"message", "model", b"model", "thinking", b"thinking", "timezone", b"timezone", "user_id", b"user_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__model: _TypeAlias = _typing.Literal["model"]  # noqa: Y015
     _WhichOneofArgType__model: _TypeAlias = _typing.Literal["_model", b"_model"]  # noqa: Y015

@@ -48,6 +48,26 @@ async def test_prepare_reads_the_next_prompt_in_short_steps(account, ollama):
     assert ollama.seen("answer")[0].body["messages"][:-1] == steps[-1].body["messages"][:-1]
 
 
+async def test_a_draft_is_read_with_the_passages_that_it_recalls_and_is_not_kept(account, ollama):
+    await account.append("The code of my locker is 4711.")
+    await account.append("Noted.", "assistant")
+    await fill(account, 25)
+    await prepare(account, message=(draft := "What was the code of my locker"))
+    read = (await read_up_to(ollama, draft))[-1].prompt
+    assert "4711" in read
+    assert draft not in str(await account.messages())
+    await account.chat(f"{draft} again?")
+    assert ollama.seen("answer")[0].prompt.startswith(read)
+
+
+@pytest.mark.parametrize("draft", [PROSE * 2000, " \n"], ids=["too long", "blank"])
+async def test_a_draft_that_is_no_question_leaves_the_history_read(account, ollama, draft):
+    await fill(account, 1)
+    await account.append("The end.", "assistant")
+    await prepare(account, message=draft)
+    assert await read_up_to(ollama, "The end.")
+
+
 async def test_a_cache_that_is_right_is_not_cut_back(account, ollama):
     await fill(account, 5)
     await account.chat("And then?")

@@ -9,6 +9,8 @@ MAX_BODY_VALUES = 500_000
 MAX_OTHER_CHARACTERS = 1_000_000
 # A longer message is taken to fit no window. It can still be stored.
 MAX_SHOWN_CHARACTERS = 4_000_000
+# Of a question that is still being typed, no more is read ahead.
+DRAFT_CHARACTERS = 100_000
 MAX_FILE_BYTES = 100 * 2**20
 MAX_IMAGES = 8
 MAX_IMAGE_PIXELS = 64_000_000

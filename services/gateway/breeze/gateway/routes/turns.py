@@ -10,6 +10,7 @@ from msgspec import field
 from msgspec.structs import asdict
 
 from breeze.common.errors import Unavailable
+from breeze.common.limits import DRAFT_CHARACTERS
 from breeze.common.recent import remember
 from breeze.common.roles import Role
 from breeze.gateway.http.callers import IDEMPOTENCY_KEY, SESSION_ID, Access
@@ -40,6 +41,10 @@ class TurnRequest(Question):
     )
 
 
+class PrepareRequest(Upcoming):
+    message: Annotated[str, doc("What has been typed so far. It is not kept.")] | None = None
+
+
 @routes.add(
     "POST /conversations/{id}/turns",
     Access.USER,
@@ -65,9 +70,10 @@ async def start_turn(call: Call, body: TurnRequest) -> Annotated[EventStream, ST
 
 
 @routes.add("POST /conversations/{id}/prepare", Access.USER, status=202, optional_body=True)
-async def prepare(call: Call, body: Upcoming) -> Status:
+async def prepare(call: Call, body: PrepareRequest) -> Status:
     """Say that the user is about to ask, so that the model reads the conversation ahead"""
     await get_conversation(call)
+    body.message = body.message and body.message[:DRAFT_CHARACTERS]
     need = Question(**asdict(body)).need(conversation_key(call.path["id"]))
     asked = pb.PrepareRequest(**address(call), **asdict(body), conversation=need.key)
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from breeze.common.errors import TooLarge
 from breeze.common.history import byte_length
 from breeze.orchestrator.chat.message import Json, Message
 from breeze.orchestrator.chat.question import Question
@@ -11,15 +12,20 @@ from breeze.orchestrator.turns.read_ahead import Foreseen
 
 
 async def foresee(prompts: Prompts, question: Question) -> Foreseen:
-    """`question` has no text yet."""
+    """`question` has no text yet, or a draft."""
     prompter = await prompts.open(question, Reply())
     plan = prompter.plan()
     model = plan.choice.model
 
     async def messages() -> list[Json]:
         window = await prompts.catalog.server_of(model).window(model)
-        prompt = await prompter.draft(plan, window)
-        last = prompt.question._replace(content=prompt.question.content or ".")
+        try:
+            prompt = await prompter.draft(plan, window)
+        except TooLarge:
+            # The user may yet shorten the draft.
+            question.text = ""
+            prompt = await prompter.draft(plan, window)
+        last = prompt.question._replace(content=prompt.question.content.rstrip() or ".")
         return replace(prompt, question=last).messages()
 
     return Foreseen(model, messages)

@@ -13,6 +13,7 @@ from breeze.common.errors import (
     stopped_without_text,
 )
 from breeze.common.history import HISTORY_BYTES
+from breeze.common.limits import DRAFT_CHARACTERS
 from breeze.orchestrator.calls.queue import Place
 from breeze.orchestrator.chat.question import Question, read_question
 from breeze.orchestrator.chat.reply import Listener, Reply
@@ -63,10 +64,12 @@ class StoredTurns:
             await self.store.follow(outcome, listener)
 
     def prepare(self, upcoming: CompletionRequest, conversation_id: str, *, asked: bool) -> None:
-        """`upcoming` has the switches and files that the next question is known to bring."""
+        """`upcoming` has what is known of the next question: its switches, files and draft."""
         user_id = upcoming.user_id
         question = Message(
-            switches=switches_of(upcoming), files=[File(id=f) for f in upcoming.files]
+            content=upcoming.message[:DRAFT_CHARACTERS],
+            switches=switches_of(upcoming),
+            files=[File(id=file) for file in upcoming.files],
         )
 
         async def next_turn() -> Foreseen:
@@ -76,7 +79,7 @@ class StoredTurns:
         self.turns.read_ahead.add((user_id, conversation_id), next_turn, asked=asked)
 
     async def _next_question(self, user_id: str, conversation_id: str, known: Message) -> Question:
-        """With no text, and with all that a question in the conversation would have."""
+        """`known`, with all that a question in the conversation would have."""
         request = pb.ReadHistoryRequest(
             user_id=user_id,
             conversation_id=conversation_id,
