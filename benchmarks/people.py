@@ -1,6 +1,6 @@
 """What keys and quotas add to a turn, reports on 10,000 users, and a log-in beside a flood.
 
-The first run fills `.cache/bench/people`, which takes about a minute and 300 MB.
+The first run fills `.cache/bench/people`, which takes about a minute and 500 MB.
 """
 
 import argparse

@@ -134,7 +134,8 @@ def _tool_server(server: ToolServerStatus) -> Finding:
     if server.problem:
         cure = "Mend its entry in MCP_CONFIG, or the server itself."
         return Finding("warn", f"MCP server {server.name}: {server.problem}", cure)
-    fact = f"MCP server {server.name}: {server.offered_tools} tools offered"
+    tools = "tool" if server.offered_tools == 1 else "tools"
+    fact = f"MCP server {server.name}: {server.offered_tools} {tools} offered"
     if not server.withheld_tools:
         return Finding("ok", fact)
     cure = "To offer one that is not marked read-only, name it in the entry's `tools`."
