@@ -19,7 +19,7 @@ from tests.fakes.server import FakeServer
 
 async def test_ctrl_c_lets_a_running_reply_finish_and_leaves_nothing(ollama, tmp_path):
     (tmp_path / ".env").write_text("API_KEY=new-secret, old-secret\n")
-    async with breeze_up(tmp_path, ollama_base_url=ollama.url) as up:
+    async with breeze_up(tmp_path, ollama_base_url=ollama.url, gateway_listen=":0") as up:
         assert "secret" not in up.output
         assert "TAVILY_API_KEY" in up.output
         assert '"done"' in (await run("sh", "-c", up.curl))[1]
