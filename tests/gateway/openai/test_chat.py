@@ -244,3 +244,5 @@ async def test_embeddings_come_as_numbers_or_as_base64(sdk):
         with pytest.raises(openai.APIStatusError) as raised:
             await sdk.embeddings.create(model=model, input=given)
         assert raised.value.status_code == status
+    with pytest.raises(openai.NotFoundError, match="Name a model that makes embeddings"):
+        await sdk.embeddings.create(model="", input="a")

@@ -72,7 +72,10 @@ class Passthrough:
 
     async def embed(self, request: EmbedRequest) -> EmbedResponse:
         catalog = self._calls.catalog
-        model = (None if request.model else catalog.embedder) or _named(catalog, request.model)
+        model = _named(catalog, request.model) if request.model else catalog.embedder
+        if model is None:
+            hint = "MODEL_EMBED names the one to use otherwise. It is not set, or not installed."
+            raise NotFound("model_not_found", "Name a model that makes embeddings.", hint=hint)
         if not 0 < len(request.input) <= MAX_EMBED_INPUTS or not all(request.input):
             raise InvalidInput(
                 "invalid_field",
