@@ -105,7 +105,7 @@ test("a user's and a chat's instructions reach the model", async ({ chat, page }
   }
 });
 
-test("a chat is read ahead when it is opened, and when typing begins", async ({
+test("a chat is read ahead when it is opened, when typing begins, and after a paste", async ({
   chat,
   page,
   user,
@@ -114,7 +114,12 @@ test("a chat is read ahead when it is opened, and when typing begins", async ({
   const prepared = () => page.waitForResponse(`/api/conversations/${id}/prepare`);
   const [opened] = await Promise.all([prepared(), chat.open(`/chat/${id}`)]);
   const [typed] = await Promise.all([prepared(), chat.input.fill("And")]);
-  expect([opened.status(), typed.status()]).toEqual([202, 202]);
+  const paste = "A long text. ".repeat(50);
+  const [pasted] = await Promise.all([prepared(), chat.input.fill(paste)]);
+  const calls = [opened, typed, pasted];
+  expect(calls.map((call) => call.status())).toEqual([202, 202, 202]);
+  const drafts = calls.map((call) => call.request().postDataJSON().message);
+  expect(drafts).toEqual([undefined, undefined, paste]);
 });
 
 test("advice for an operator is shown only to an administrator", async ({ chat, page, user }) => {
