@@ -1,13 +1,11 @@
 """Under load, tokens are merged, and none is lost."""
 
 import asyncio
-import ssl
 from contextlib import ExitStack
 
 import pytest
 
 from breeze.orchestrator.servers.wire.pacer import FREE_STREAMS, Pacer
-from tests.fakes.certificates import certificate
 from tests.fakes.replies import Gate
 
 TOKENS = [f"é{number} " for number in range(60)]
@@ -33,8 +31,7 @@ async def test_many_replies_arrive_whole_and_a_cut_one_ends_in_error(stack, olla
         assert all(reply.done and reply.text == "".join(TOKENS) for reply in whole)
 
 
-@pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
-async def test_a_resting_socket_gives_all_its_bytes_in_order(tmp_path, secure):
+async def test_a_resting_socket_gives_all_its_bytes_in_order():
     async def write(_, writer):
         for token in TOKENS:
             writer.write(token.encode())
@@ -42,17 +39,9 @@ async def test_a_resting_socket_gives_all_its_bytes_in_order(tmp_path, secure):
         writer.close()
         await writer.wait_closed()
 
-    ours = theirs = None
-    if secure:
-        cert, key = certificate(tmp_path, "model")
-        ours, theirs = (
-            ssl.create_default_context(cafile=cert),
-            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER),
-        )
-        theirs.load_cert_chain(cert, key)
     pacer, received = Pacer(), b""
-    async with await asyncio.start_server(write, "127.0.0.1", ssl=theirs, port=0) as server:
-        reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname(), ssl=ours)
+    async with await asyncio.start_server(write, "127.0.0.1", port=0) as server:
+        reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
         with ExitStack() as streams:
             rest, *_ = [streams.enter_context(pacer.stream(writer.transport)) for _ in range(20)]
             while data := await reader.read(2**16):

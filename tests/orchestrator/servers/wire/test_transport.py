@@ -80,6 +80,28 @@ async def reply(client, **request):
 WHOLE = "".join(WORDS), "stop"
 
 
+@pytest.fixture
+def tls(tmp_path, monkeypatch):
+    context, (cert, key) = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), certificate(tmp_path, "model")
+    context.load_cert_chain(cert, key)
+    monkeypatch.setenv("SSL_CERT_FILE", str(cert))
+    return context
+
+
+@pytest.mark.parametrize("secure", [False, True], ids=["plain", "tls"])
+async def test_no_reply_loses_its_end_when_the_server_closes_at_once(tls, secure):
+    async def answer(writer):
+        writer.write(HEAD.replace(b"OK\r\n", b"OK\r\nConnection: close\r\n"))
+        for chunk in CHUNKS[:-3]:
+            writer.write(chunk)
+            await asyncio.sleep(0.002)
+        writer.write(b"".join(CHUNKS[-3:]) + b"0\r\n\r\n")
+        writer.transport.abort()
+
+    async with serving(answer, tls if secure else None) as server:
+        assert await asyncio.gather(*(reply(server.client) for _ in range(20))) == [WHOLE] * 20
+
+
 @pytest.mark.parametrize("framing", FRAMINGS)
 async def test_an_answer_is_whole_however_it_is_framed_and_cut(framing):
     data, chance = FRAMINGS[framing], random.Random(framing)
@@ -170,10 +192,9 @@ async def test_a_reader_runs_in_its_own_context_on_another_readers_connection():
 
 
 @pytest.mark.parametrize("trusted", [True, False])
-async def test_https_is_verified(tmp_path, monkeypatch, trusted):
-    tls, (cert, key) = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), certificate(tmp_path, "model")
-    tls.load_cert_chain(cert, key)
-    monkeypatch.setenv("SSL_CERT_FILE", str(cert if trusted else certificate(tmp_path, "other")[0]))
+async def test_https_is_verified(tls, tmp_path, monkeypatch, trusted):
+    if not trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate(tmp_path, "other")[0]))
     async with serving(writing(CHUNKED), tls) as server:
         if trusted:
             assert [await reply(server.client) for _ in range(2)] == [WHOLE] * 2

@@ -86,7 +86,9 @@ class Connection(asyncio.Protocol):
                     deliver()
                 await end
             finally:
+                # An error in the future would form a cycle that holds the whole request.
                 self._deliver = None
+                end = self._end = self._loop.create_future()
 
     def close(self) -> None:
         self._transport.abort()

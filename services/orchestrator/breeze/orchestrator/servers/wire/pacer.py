@@ -27,15 +27,14 @@ class _Stream:
 
     def __init__(self, transport: asyncio.Transport, place: int) -> None:
         self.transport, self.place, self.resting = transport, place, False
-        plain = not (transport.is_closing() or transport.get_extra_info("sslcontext"))
-        self._descriptor = transport.get_extra_info("socket").fileno() if plain else None
+        self._descriptor = transport.get_extra_info("socket").fileno()
 
     def read_while_paused(self) -> None:
         """Resuming and pausing again would wake the process once more, when the next token comes.
 
-        TLS, the end of the stream and errors are left to the transport, once it has been resumed.
+        The end of the stream and errors are left to the transport, once it has been resumed.
         """
-        if self._descriptor is None or self.transport.is_closing():
+        if self.transport.is_closing():
             return
         try:
             data = os.read(self._descriptor, 2**16)
@@ -55,15 +54,17 @@ class Pacer:
     @contextmanager
     def stream(self, transport: asyncio.Transport) -> Iterator[Callable[[], None]]:
         """Gives a function to call after a read, which may put off the next."""
-        stream = _Stream(transport, next(self._places))
+        # uvloop drops what a paused TLS connection has not passed on when the server closes it.
+        paced = not (transport.is_closing() or transport.get_extra_info("sslcontext"))
+        stream = _Stream(transport, next(self._places)) if paced else None
         self._streams += 1
         try:
             yield partial(self._rest, stream)
         finally:
             self._streams -= 1
 
-    def _rest(self, stream: _Stream) -> None:
-        if self._streams <= FREE_STREAMS or stream.transport.is_closing():
+    def _rest(self, stream: _Stream | None) -> None:
+        if not stream or self._streams <= FREE_STREAMS or stream.transport.is_closing():
             return
         stream.transport.pause_reading()
         if stream.resting:
