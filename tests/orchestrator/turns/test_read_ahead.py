@@ -93,6 +93,21 @@ async def test_a_turn_waits_for_one_step_and_reading_goes_on_after_it(open_accou
     assert await read_up_to(ollama, "The end.")
 
 
+async def test_a_user_who_keeps_asking_does_not_go_before_another(
+    open_accounts, ollama, monkeypatch
+):
+    monkeypatch.setattr("breeze.orchestrator.turns.read_ahead.AGAIN_SECONDS", 600)
+    ada, bo = await open_accounts(ollama, 2)
+    step = ollama.hold(0, kind="read_ahead")
+    await prepare(ada, message="Ada's first")
+    await step.reached()
+    await prepare(bo, message="Bo's only")
+    await prepare(ada, message="Ada's second")
+    step.open()
+    steps = await read_up_to(ollama, "Ada's second")
+    assert "Bo's only" in steps[1].prompt
+
+
 async def test_a_cut_is_read_before_the_turn_that_brings_it(client, ollama):
     history = [{"role": role, "content": PROSE * 6} for role in ("user", "assistant") * 10]
     reply = f"{PROSE * 50}The end."

@@ -26,6 +26,8 @@ JOBS_PER_USER = 2
 PATIENCE_SECONDS = 120
 # Loading a model may push out another, so it waits until no other user has used one for this long.
 IN_USE_SECONDS = 60
+# Asking again within this time does not move a user ahead of the others.
+AGAIN_SECONDS = 10
 POLL_SECONDS = 0.05
 
 
@@ -43,6 +45,8 @@ class _Job:
     foresee: Callable[[], Awaitable[Foreseen]]
     # The user is about to ask. Otherwise a reply has just ended.
     asked: bool
+    # When the user's calls, each soon after the last, began.
+    since: float
     added: float = field(default_factory=time.monotonic)
     turn: Foreseen | None = None
     wanted: list[Json] = field(default_factory=list)
@@ -55,6 +59,8 @@ class ReadAhead:
     def __init__(self, calls: Calls, *, enabled: bool) -> None:
         self._calls, self._enabled = calls, enabled
         self._jobs: dict[Conversation, _Job] = {}
+        # For each user, the first and the last of those calls.
+        self._asking: dict[str, tuple[float, float]] = {}
         self._news = asyncio.Event()
 
     def add(
@@ -62,9 +68,10 @@ class ReadAhead:
     ) -> None:
         if not self._enabled:
             return
+        since = self._asking_since(conversation[0]) if asked else time.monotonic()
         earlier = self._jobs.pop(conversation, None)
         asked = asked or bool(earlier and earlier.asked)
-        self._jobs[conversation] = _Job(conversation, foresee, asked)
+        self._jobs[conversation] = _Job(conversation, foresee, asked, since)
         own = [key for key in self._jobs if key[0] == conversation[0]]
         if len(own) > JOBS_PER_USER:
             del self._jobs[own[0]]
@@ -92,6 +99,13 @@ class ReadAhead:
             else:
                 self._news.clear()
 
+    def _asking_since(self, user: str) -> float:
+        now = time.monotonic()
+        self._asking = {u: at for u, at in self._asking.items() if now < at[1] + AGAIN_SECONDS}
+        since, _ = self._asking.get(user, (now, now))
+        self._asking[user] = since, now
+        return since
+
     def _next_job(self) -> _Job | None:
         """Whoever began to type last comes first."""
         now = time.monotonic()
@@ -100,7 +114,7 @@ class ReadAhead:
             return None
         due = (job for job in self._jobs.values() if job.asked or now > job.added + POLL_SECONDS)
         able = (job for job in due if not self._would_evict(job))
-        return max(able, key=lambda job: (job.asked, job.added), default=None)
+        return max(able, key=lambda job: (job.asked, job.since), default=None)
 
     def _would_evict(self, job: _Job) -> bool:
         loaded, user = self._calls.catalog.server.loaded, job.conversation[0]
