@@ -104,5 +104,9 @@ def _cues() -> set[tuple[str, ...]]:
 @cache
 def load_weights() -> list[Weights]:
     """Slow enough to hold up streams, so call it before serving."""
-    rows = [line.split("\t") for line in WEIGHTS.read_text("utf-8").splitlines()]
-    return [{row[0]: float(row[column]) for row in rows} for column in (1, 2)]
+    # There are few distinct weights, so they share their floats.
+    always, with_pages, number = dict[str, float](), dict[str, float](), cache(float)
+    with WEIGHTS.open(encoding="utf-8") as lines:
+        for name, first, second in (line.split("\t") for line in lines):
+            always[name], with_pages[name] = number(first), number(second)
+    return [always, with_pages]
