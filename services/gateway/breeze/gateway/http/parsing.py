@@ -11,6 +11,7 @@ from pydantic.alias_generators import to_camel
 from starlette.requests import Request
 
 from breeze.common.errors import InvalidInput, TooLarge
+from breeze.common.large_json import decode_object
 from breeze.common.limits import MAX_BODY_VALUES, MAX_OTHER_CHARACTERS
 
 S = TypeVar("S", bound=msgspec.Struct)
@@ -77,7 +78,7 @@ def _is_whole(value: object) -> bool:
 
 def _decode(body: bytearray) -> Any:
     try:
-        return msgspec.json.decode(body)
+        return decode_object(body)
     except msgspec.DecodeError:
         # People type line ends into strings, and JavaScript that cuts a string inside an emoji
         # sends half a surrogate pair.

@@ -6,6 +6,7 @@ from itertools import takewhile
 import msgspec
 
 from breeze.common.errors import BreezeError, InvalidInput, NotFound
+from breeze.common.large_json import LARGE_BYTES, decode_object
 from breeze.orchestrator.calls.calls import Calls
 from breeze.orchestrator.calls.catalog import Catalog
 from breeze.orchestrator.calls.turn import Turn
@@ -55,7 +56,7 @@ class Passthrough:
         model = _named(self._calls.catalog, request.model)
         if "completion" not in model.capabilities:
             raise InvalidInput("invalid_field", not_offered(request.model))
-        body, wanted = _read(request.body_json, model)
+        body, wanted = await _read_aside(request.body_json, model)
         question = Question("", user_id=request.user_id, session_id=request.session_id or "/v1")
         del request
         place = await self._calls.enter(question.user_id)
@@ -156,10 +157,16 @@ def _named(catalog: Catalog, name: str) -> Model:
     return model
 
 
+async def _read_aside(data: bytes, model: Model) -> tuple[Json, int | None]:
+    if len(data) < LARGE_BYTES:
+        return _read(data, model)
+    return await asyncio.to_thread(_read, data, model)
+
+
 def _read(data: bytes, model: Model) -> tuple[Json, int | None]:
     """The body for the server, and the reply's limit if the caller or the model has one."""
     try:
-        given = msgspec.json.decode(data, type=Json)
+        given = decode_object(data)
         known = msgspec.convert(given, _Body)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InvalidInput("invalid_field", f"The request is not valid: {error}.") from None
