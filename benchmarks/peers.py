@@ -69,7 +69,7 @@ async def breeze(stack: Stack, model: Process, genui: str = "off", **settings: o
 
 
 async def breeze_auto(stack: Stack, model: Process) -> Relay:
-    """The default request, which makes one more model call to decide on a widget."""
+    """The default request: the gate, or else a model, decides on a widget."""
     return await breeze(stack, model, "auto")
 
 
