@@ -78,7 +78,8 @@ def _is_whole(value: object) -> bool:
 
 def _decode(body: bytearray) -> Any:
     try:
-        return decode_object(body)
+        # What is no object will be refused, and is not worth the slow way below.
+        return decode_object(body) if re.match(rb"\s*\{", body) else msgspec.json.decode(body)
     except msgspec.DecodeError:
         # People type line ends into strings, and JavaScript that cuts a string inside an emoji
         # sends half a surrogate pair.
