@@ -76,13 +76,18 @@ def features(sentence: str) -> set[str]:
 
 def as_whole(sentence: str) -> str:
     """The name under which the weights may give a stock phrase a score of its own."""
-    return " ".join(["WHOLE", *_words(sentence.lower())])
+    return _whole(_words(sentence.lower()))
+
+
+def _whole(words: list[str]) -> str:
+    return " ".join(["WHOLE", *words])
 
 
 def _score(sentence: str, weights: Weights) -> float:
-    if own := weights.get(as_whole(sentence)):
+    words = _words(sentence.lower())
+    if own := weights.get(_whole(words)):
         return own
-    found, words = features(sentence), _words(sentence.lower())
+    found = features(sentence)
     known = [weights[feature] for feature in found if feature in weights]
     phrases = (tuple(words[at : at + n]) for n in range(1, 6) for at in range(len(words)))
     if len(known) < MIN_KNOWN * len(found) or not _cues().isdisjoint(phrases):
