@@ -10,7 +10,8 @@ from benchmarks.client import Exchange, connect
 from benchmarks.rig import UNLIMITED, Breeze, breeze_request, start_model
 from breeze.cli.launcher.programs import find_or_fetch
 from breeze.gateway.settings import GatewaySettings
-from tests.fakes.processes import CACHE, Process, Stack, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE, Process, Stack
 
 PASSWORD = "correct horse battery"
 

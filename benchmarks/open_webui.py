@@ -10,7 +10,8 @@ from typing import Any
 import aiohttp
 
 from benchmarks.peers import python_program
-from tests.fakes.processes import Process, Stack, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import Process, Stack
 
 VERSION = "0.12.4"
 # Only its built-in embedding and speech models need these, which take several gigabytes.

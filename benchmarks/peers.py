@@ -12,7 +12,8 @@ from benchmarks.model import DEFAULT_MODEL
 from benchmarks.rig import breeze_request, start_breeze
 from tests.fakes.client import KEY, eventually
 from tests.fakes.mongod import Mongod
-from tests.fakes.processes import CACHE, ROOT, Process, Stack, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE, ROOT, Process, Stack
 
 PORTKEY = "@portkey-ai/gateway@1.15.2"
 LITELLM = "litellm[proxy]==1.108.22"

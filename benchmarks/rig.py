@@ -19,7 +19,8 @@ from benchmarks.client import request
 from breeze.gateway.settings import GatewaySettings
 from breeze.orchestrator.settings import OrchestratorSettings
 from tests.fakes.client import KEY
-from tests.fakes.processes import CACHE, ROOT, Process, Stack, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import CACHE, ROOT, Process, Stack
 
 RESULTS = CACHE / "bench"
 UNLIMITED = "10000000/minute"

@@ -1,14 +1,12 @@
 """Fits the gate's weights to the model-labelled examples in gate/, and cross-validates them."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
 from breeze.orchestrator.tools.deciding import gate
-from evals.acquire import load_cases
+from evals.acquire import HERE, load_cases
 
-HERE = Path(__file__).parent
 PLAIN, FOLLOW_UPS, DOUBTFUL = (
     [
         line

@@ -26,7 +26,8 @@ from benchmarks.rig import run
 from benchmarks.table import heading, row
 from tests.fakes.files import Owner
 from tests.fakes.mongod import Mongod
-from tests.fakes.processes import Stack, free_port
+from tests.fakes.ports import free_port
+from tests.fakes.processes import Stack
 from tests.fakes.real import EMBEDDER, MODEL
 
 TRANSLATED = {"debian-reference.de.pdf": "German", "debian-reference.zh-cn.pdf": "Chinese"}

@@ -59,7 +59,7 @@ class ReadAhead:
     def __init__(self, calls: Calls, *, enabled: bool) -> None:
         self._calls, self._enabled = calls, enabled
         self._jobs: dict[Conversation, _Job] = {}
-        # For each user, the first and the last of those calls.
+        # For each user who keeps calling `prepare`, when that began and when they last did.
         self._asking: dict[str, tuple[float, float]] = {}
         self._news = asyncio.Event()
 

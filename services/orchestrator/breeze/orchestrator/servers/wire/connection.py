@@ -1,6 +1,6 @@
 """One HTTP connection, which hands an answer's bytes to their reader as they come.
 
-An HTTP library wakes a task for them, which costs as much as all else that is done to a token.
+An HTTP library wakes a task for them, which under load costs a fifth of the orchestrator's CPU.
 """
 
 import asyncio
